@@ -7,8 +7,8 @@ use std::{
 
 use mcp_probe_files::{self as files, Access};
 use mcp_probe_receipt::{
-    Bundle, KeyId, Literal, NO_CALL_PASSED, Policy, PrivateKey, Receipt, Statement, TrustedSigner,
-    limits,
+    Bundle, Claims, KeyId, Literal, NO_CALL_PASSED, Policy, PrivateKey, Receipt, Statement,
+    TrustedSigner, limits,
 };
 use mcp_probe_store::{Home, NewSigner, PolicyFile};
 
@@ -122,7 +122,12 @@ impl SigningKey {
 
     /// Signs, and reads the result back as a verifier would.
     pub fn sign(&self, statement: &Statement) -> Result<Receipt, Error> {
-        let bundle = Bundle::sign(statement, &self.key)?;
+        self.sign_claims(&statement.clone().into())
+    }
+
+    /// The same, for a statement with its optional keys.
+    pub fn sign_claims(&self, claims: &Claims) -> Result<Receipt, Error> {
+        let bundle = Bundle::sign_payload(&claims.to_payload()?, &self.key)?;
         Ok(Receipt::authenticate(bundle, &Policy::trusting(self.as_signer()))?)
     }
 }

@@ -1,13 +1,17 @@
 //! One subject, ready to be probed, and the statement that its probe yields.
 
-use std::{env::consts, sync::Arc, time::Duration};
+use std::{
+    env::consts,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use mcp_probe_client::Server;
 use mcp_probe_package::{self as package, Context, Launch, Packages, Runnable, confine::Confiner};
 use mcp_probe_probe::{Declaration, Report, ServerSpec, Target};
 use mcp_probe_receipt::{
-    Confinement, Literal, Lock, Platform, Predicate, Prober, Readiness, Redacted, Redactor, Span,
-    Statement, Subject, Verified,
+    Claims, Confinement, Literal, Lock, Platform, Predicate, Prober, Readiness, Redacted, Redactor,
+    Span, Statement, Subject, Tag, Verified,
 };
 
 use crate::{Bench, Confining, Error, ci};
@@ -36,6 +40,7 @@ struct Bytes {
     entry_point_is_default: bool,
     lock: Option<Lock>,
     runnable: Option<Runnable>,
+    tags: Option<Vec<Tag>>,
 }
 
 /// Reads a declared server's target or command.
@@ -63,14 +68,18 @@ impl Specimen {
         check_sidecar(&spec)?;
         let launch = launch_of(&spec.server)?;
         let packages = bench.packages();
+        let asked_at = SystemTime::now().into();
         let package::Prepared { subject, entry_point_is_default, lock, runnable, .. } =
             packages.prepare(&launch, options)?;
+        let tags = launch
+            .tags(&subject)
+            .map(|tags| Vec::from_iter(tags.iter().map(|tag| Tag::new(tag, asked_at))));
         Self::new(
             bench,
             spec,
             launch,
             packages,
-            Bytes { subject, entry_point_is_default, lock, runnable },
+            Bytes { subject, entry_point_is_default, lock, runnable, tags },
         )
     }
 
@@ -98,6 +107,7 @@ impl Specimen {
             entry_point_is_default: readiness.entry_point_is_default,
             lock: readiness.lock.clone(),
             runnable,
+            tags: earlier.receipt().claims().tags(),
         };
         let launch = launch_of(&spec.server)?;
         Self::new(bench, spec, launch, bench.packages(), bytes)
@@ -165,6 +175,13 @@ impl Specimen {
     }
 
     /// What a signer would vouch for, given this specimen's `report`.
+    pub fn claims(&self, report: &Report, valid_for: Option<Span>) -> Claims {
+        let mut claims = Claims::from(self.statement(report, valid_for));
+        claims.extras.tags.clone_from(&self.bytes.tags);
+        claims
+    }
+
+    /// The same, without the optional keys.
     pub fn statement(&self, report: &Report, valid_for: Option<Span>) -> Statement {
         let Bytes { subject, entry_point_is_default, lock, .. } = &self.bytes;
         let redactor: &Redactor = self.spec.redactor();

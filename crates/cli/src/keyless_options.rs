@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::anyhow;
 use mcp_probe_attest::keyless::KeylessSigner;
 use mcp_probe_files::{self as files, Access};
-use mcp_probe_receipt::{Receipt, Sha256, Statement};
+use mcp_probe_receipt::{Claims, Receipt, Sha256};
 use mcp_probe_store::Home;
 
 use crate::output;
@@ -48,11 +48,11 @@ impl KeylessOptions {
 /// state, so that an outage at Sigstore does not cost the probe.
 pub(crate) fn sign_or_keep(
     signer: &KeylessSigner,
-    statements: &[Statement],
+    statements: &[Claims],
     home: &Home,
     out: Option<&Path>,
 ) -> anyhow::Result<Vec<Receipt>> {
-    let signed: Result<_, _> = statements.iter().map(|statement| signer.sign(statement)).collect();
+    let signed: Result<_, _> = statements.iter().map(|claims| signer.sign_claims(claims)).collect();
     signed.map_err(|error| match keep(statements, home, out) {
         Ok(path) => anyhow!(
             "{error}\nthe unsigned statement is kept; try again with mcp-probe sign {} --keyless",
@@ -62,7 +62,7 @@ pub(crate) fn sign_or_keep(
     })
 }
 
-fn keep(statements: &[Statement], home: &Home, out: Option<&Path>) -> anyhow::Result<PathBuf> {
+fn keep(statements: &[Claims], home: &Home, out: Option<&Path>) -> anyhow::Result<PathBuf> {
     let mut lines = Vec::new();
     for statement in statements {
         lines.extend(statement.to_payload()?);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use mcp_probe_attest::{SigningKey, keyless::KeylessSigner};
 use mcp_probe_files::{self as files, Access};
-use mcp_probe_receipt::{Receipt, Statement};
+use mcp_probe_receipt::{Claims, Receipt};
 use mcp_probe_store::Home;
 
 use crate::{
@@ -51,11 +51,11 @@ impl SigningOptions {
         &self,
         home: &Home,
         notary: &Notary,
-        statements: &[Statement],
+        statements: &[Claims],
     ) -> Result<Vec<Receipt>> {
         let receipts = match notary {
             Notary::Key(key) => {
-                statements.iter().map(|statement| key.sign(statement)).collect::<Result<_, _>>()?
+                statements.iter().map(|claims| key.sign_claims(claims)).collect::<Result<_, _>>()?
             }
             Notary::Keyless(signer) => sign_or_keep(signer, statements, home, self.out.as_deref())?,
         };

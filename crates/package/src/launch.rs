@@ -2,7 +2,7 @@
 
 use std::{fmt, path::PathBuf};
 
-use mcp_probe_receipt::{Binding, Literal, Lock, Redacted, Statement, Subject};
+use mcp_probe_receipt::{AttestedRelease, Binding, Literal, Lock, Redacted, Statement, Subject};
 
 use crate::{
     closure::Request,
@@ -142,10 +142,24 @@ impl Launch {
 
     /// For a launch from a registry: the attested releases that it allows, the best first.
     pub fn candidates(&self, statements: &[&Statement]) -> Vec<Subject> {
+        self.choose(&Vec::from_iter(statements.iter().copied().map(AttestedRelease::unchecked)))
+    }
+
+    /// The same, knowing the tags that the releases were attested under.
+    pub fn choose(&self, releases: &[AttestedRelease<'_>]) -> Vec<Subject> {
         match &self.kind {
-            Kind::Closure(request) if request.file.is_none() => request.candidates(statements),
-            Kind::Image(image) => image.candidates(statements),
+            Kind::Closure(request) if request.file.is_none() => request.candidates(releases),
+            Kind::Image(image) => image.candidates(releases),
             _ => Vec::new(),
+        }
+    }
+
+    /// The tags by which it asks a registry for `subject`. `None` for a kind of launch that has no tags.
+    pub fn tags(&self, subject: &Subject) -> Option<Vec<String>> {
+        match &self.kind {
+            Kind::Closure(request) => request.tags(&subject.name.package()),
+            Kind::Image(image) => Some(image.tag().map(Into::into).into_iter().collect()),
+            Kind::Local(_) | Kind::Endpoint { .. } => None,
         }
     }
 

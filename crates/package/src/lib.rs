@@ -4,6 +4,7 @@
 //! checks what it names, and gives a [`Runnable`]. This crate does not speak MCP, and knows nothing
 //! of signatures or policy: it starts a server only for a probe, or on the verdict's word.
 
+mod choice;
 mod closure;
 mod command;
 pub mod confine;

@@ -6,6 +6,7 @@
 
 mod bundle;
 mod catalog;
+mod claims;
 pub mod diff;
 mod digest;
 #[doc(hidden)]
@@ -29,6 +30,7 @@ mod verdict;
 
 pub use bundle::Bundle;
 pub use catalog::{Catalog, CatalogItem, ItemKind, Variant};
+pub use claims::{Claims, Extras, Tag};
 pub use digest::{Digests, Sha256, Sha512};
 pub use key::{KeyError, KeyId, PrivateKey, PublicKey};
 pub use lock::{Lock, LockedPackage};
@@ -48,4 +50,4 @@ pub use statement::{
 pub use subject::{Binding, Subject};
 pub use text::{JsonText, Literal};
 pub use time::{Span, Time};
-pub use verdict::{Allowed, Evidence, Question, Role, Verdict, Verified, decide};
+pub use verdict::{Allowed, AttestedRelease, Evidence, Question, Role, Verdict, Verified, decide};

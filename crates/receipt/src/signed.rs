@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::{
-    Bundle, Code, KeyId, Policy, Reason, Sha256, Span, Statement, Status, Time,
+    Bundle, Claims, Code, KeyId, Policy, Reason, Sha256, Span, Statement, Status, Time,
     bundle::{Material, signed_bytes},
     keyless::{self, Identity},
     limits,
@@ -45,7 +45,7 @@ pub struct Receipt {
     bundle: Bundle,
     id: Sha256,
     signer: Signer,
-    statement: Statement,
+    claims: Claims,
 }
 
 impl Receipt {
@@ -58,8 +58,8 @@ impl Receipt {
                 (Signer::Keyless(Box::new(signed.identity)), Some(signed.logged_at))
             }
         };
-        let statement = bundle.unverified_statement()?;
-        let receipt = Self { id: bundle.id(), bundle, signer, statement };
+        let claims = Claims::parse(bundle.payload())?;
+        let receipt = Self { id: bundle.id(), bundle, signer, claims };
         match logged_at {
             // Bad news is not dropped for a clock that ran fast.
             Some(logged_at)
@@ -82,7 +82,7 @@ impl Receipt {
     /// and it must not be dated in the future. Failing and old receipts pass; they are history.
     pub fn admit(bundle: Bundle, policy: &Policy, now: Time) -> Result<Self, Reason> {
         let receipt = Self::authenticate(bundle, policy)?;
-        policy.check_trusts(&receipt.signer, &receipt.statement.name)?;
+        policy.check_trusts(&receipt.signer, &receipt.statement().name)?;
         receipt.check_not_future(now)?;
         Ok(receipt)
     }
@@ -96,7 +96,12 @@ impl Receipt {
     }
 
     pub fn statement(&self) -> &Statement {
-        &self.statement
+        &self.claims.statement
+    }
+
+    /// The statement with its optional keys.
+    pub fn claims(&self) -> &Claims {
+        &self.claims
     }
 
     pub fn bundle(&self) -> &Bundle {
@@ -105,12 +110,12 @@ impl Receipt {
 
     /// Whether this is a failure or a revocation.
     pub fn is_bad_news(&self) -> bool {
-        let readiness = self.statement.readiness();
+        let readiness = self.statement().readiness();
         readiness.is_none_or(|readiness| readiness.observation.outcome() == Status::Fail)
     }
 
     pub(crate) fn time(&self) -> Time {
-        self.statement.time()
+        self.statement().time()
     }
 
     pub(crate) fn check_not_future(&self, now: Time) -> Result<(), Reason> {

@@ -1,9 +1,8 @@
 //! The in-toto Statement that gets signed, with its two predicates.
 //!
-//! This is stored data. A later release may add a field that an older reader can safely ignore;
-//! anything that narrows what a receipt allows needs a new predicate type.
+//! This is stored data. Keys that were added later are optional, and live in `claims`.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
@@ -139,9 +138,27 @@ struct Descriptor {
     digest: Digests,
 }
 
+#[derive(Default, Serialize, Deserialize)]
+struct NoExtras {}
+
+#[derive(Serialize)]
+struct WithExtras<'a, Extras> {
+    #[serde(flatten)]
+    readiness: &'a Readiness,
+    #[serde(flatten)]
+    extras: &'a Extras,
+}
+
 impl Statement {
     /// Reads a payload. This checks no signature: `Receipt::authenticate` does.
     pub fn parse(payload: &[u8]) -> Result<Self, Reason> {
+        Self::parse_with::<NoExtras>(payload).map(|(statement, _)| statement)
+    }
+
+    /// Also reads the optional keys of a readiness predicate.
+    pub(crate) fn parse_with<Extras: DeserializeOwned + Default>(
+        payload: &[u8],
+    ) -> Result<(Self, Extras), Reason> {
         let envelope: Envelope =
             json::parse_strict(payload).and_then(serde_json::from_value).map_err(|error| {
                 malformed(format!("the payload is not an in-toto Statement: {error}"))
@@ -149,8 +166,12 @@ impl Statement {
         if ![STATEMENT_TYPE, OLDER_STATEMENT_TYPE].contains(&envelope.statement_type.as_str()) {
             return Err(malformed(format!("unknown statement type {}", envelope.statement_type)));
         }
+        let mut extras = Extras::default();
         let predicate = match envelope.predicate_type.as_str() {
-            READINESS_TYPE => serde_json::from_value(envelope.predicate).map(Predicate::Readiness),
+            READINESS_TYPE => Extras::deserialize(&envelope.predicate).and_then(|read| {
+                extras = read;
+                serde_json::from_value(envelope.predicate).map(Predicate::Readiness)
+            }),
             REVOCATION_TYPE => {
                 serde_json::from_value(envelope.predicate).map(Predicate::Revocation)
             }
@@ -173,13 +194,19 @@ impl Statement {
             Predicate::Readiness(readiness) => readiness.checked_name(name)?,
             Predicate::Revocation(_) => name,
         };
-        Ok(Self { name, digest, predicate })
+        Ok((Self { name, digest, predicate }, extras))
     }
 
     /// The canonical JSON that gets signed.
     pub fn to_payload(&self) -> Result<Vec<u8>, Reason> {
+        self.to_payload_with(&NoExtras {})
+    }
+
+    pub(crate) fn to_payload_with(&self, extras: &impl Serialize) -> Result<Vec<u8>, Reason> {
         let (predicate_type, predicate) = match &self.predicate {
-            Predicate::Readiness(readiness) => (READINESS_TYPE, json!(readiness)),
+            Predicate::Readiness(readiness) => {
+                (READINESS_TYPE, json!(WithExtras { readiness, extras }))
+            }
             Predicate::Revocation(revocation) => (REVOCATION_TYPE, json!(revocation)),
         };
         let statement = json!({

@@ -100,3 +100,40 @@ fn an_image_is_attested_and_launched_by_digest() {
         .exits(2)
         .says("install Docker");
 }
+
+#[test]
+#[ignore = "needs docker-registry"]
+fn a_tag_means_the_image_that_a_trusted_receipt_saw_under_it() {
+    let machine = Machine::default();
+    machine.mock_server("server", &MockServer::healthy());
+    let engine = "#!/bin/sh\necho \"engine: $*\" >&2\n[ \"$1\" = pull ] || exec ./server\n";
+    fs::set_permissions(machine.write("bin/docker", engine), fs::Permissions::from_mode(0o755))
+        .unwrap();
+    let registry = Registry::start(&machine);
+    let launch = |tag: &str| format!("-- ./bin/docker run -i {}/acme/crm{tag}", registry.address);
+    let push =
+        |tag, build| registry.push(tag, &json!({ "Entrypoint": ["/server"], "User": build }));
+    let starts = |tag: &str, digest: &str| {
+        machine.sh(&format!("mcp-probe exec {}", launch(tag))).succeeds().says(digest);
+    };
+
+    let (one, two) = (push("1", "one"), push("2", "two"));
+    push("stable", "one");
+    for tag in [":2", ":1", ":stable"] {
+        machine.attest(&launch(tag));
+    }
+    machine.sh("mcp-probe gc").succeeds();
+    for (tag, digest) in [(":1", &one), (":stable", &one), (":2", &two), (":latest", &two)] {
+        starts(tag, digest);
+    }
+
+    machine.sh("mcp-probe keygen --out other").succeeds();
+    machine.sh("mcp-probe trust add pkg:npm/unrelated --key other.pub").succeeds();
+    push("1", "two");
+    machine.sh(&format!("mcp-probe attest --key other.key {}", launch(":1"))).succeeds();
+    starts(":1", &one);
+
+    push("latest", "one");
+    machine.attest(&launch(""));
+    starts("", &one);
+}

@@ -8,5 +8,6 @@ mod npm_installer;
 mod pypi;
 mod real_servers;
 mod store;
+mod tags;
 mod trees;
 mod verdaccio;

@@ -132,6 +132,13 @@ impl Verdaccio {
         client.put(url).json(&body).send().unwrap().error_for_status().unwrap();
     }
 
+    /// Points a dist-tag at a published version.
+    pub fn tag(&self, name: &str, tag: &str, version: &str) {
+        let client = reqwest::blocking::Client::builder().no_proxy().timeout(None).build().unwrap();
+        let url = format!("{}/-/package/{name}/dist-tags/{tag}", self.url);
+        client.put(url).json(version).send().unwrap().error_for_status().unwrap();
+    }
+
     /// Serves other bytes under a published version, and describes them truthfully.
     pub fn replace(&self, package: &Package) {
         let path = format!("storage/{}/{}", package.text("name"), package.file_name());

@@ -6,7 +6,7 @@ mod update;
 
 use std::{fmt::Write as _, path::Path, thread};
 
-use mcp_probe_receipt::{Bundle, Policy, Receipt, Statement};
+use mcp_probe_receipt::{Bundle, Claims, Policy, Receipt, Statement};
 use mcp_probe_store::Home;
 use sigstore_sign::SigningContext;
 
@@ -69,7 +69,12 @@ impl KeylessSigner {
 
     /// Gets a certificate, signs, logs, and then checks the result as a host would. Blocks.
     pub fn sign(&self, statement: &Statement) -> Result<Receipt, Error> {
-        let payload = statement.to_payload().map_err(|reason| Error(reason.to_string()))?;
+        self.sign_claims(&statement.clone().into())
+    }
+
+    /// The same, for a statement with its optional keys.
+    pub fn sign_claims(&self, claims: &Claims) -> Result<Receipt, Error> {
+        let payload = claims.to_payload().map_err(|reason| Error(reason.to_string()))?;
         let text = block_on(async {
             let token = self.token.get().await?;
             let signer = SigningContext::new(self.instance.services.clone()).signer(token.clone());

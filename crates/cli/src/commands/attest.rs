@@ -77,13 +77,14 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let mut statements = Vec::new();
     for (specimen, report) in specimens.iter().zip(&reports) {
         let Ok(specimen) = specimen else { continue };
-        let statement = specimen.statement(report, args.valid_for);
+        let claims = specimen.claims(report, args.valid_for);
         specimen.change_during_probe().iter().for_each(output::notice);
-        if let Err(error) = Recipe::keep(&home, specimen, args.probe.config.as_deref(), &statement)
+        if let Err(error) =
+            Recipe::keep(&home, specimen, args.probe.config.as_deref(), &claims.statement)
         {
             output::notice(format!("renew will need this server named again: {error}"));
         }
-        statements.push(statement);
+        statements.push(claims);
     }
 
     let findings = args.probe.findings(&reports);

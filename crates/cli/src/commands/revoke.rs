@@ -42,11 +42,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     };
     let revocation =
         Revocation { revoked_at: runtime::now(), reason: Redacted::scrub(&args.reason) };
-    let issued = issuer.issue(vec![Statement {
-        name,
-        digest,
-        predicate: Predicate::Revocation(revocation),
-    }])?;
+    let issued = issuer.issue(vec![
+        Statement { name, digest, predicate: Predicate::Revocation(revocation) }.into(),
+    ])?;
     match args.output {
         Format::Json => output::json(&json!({ "receipts": issued.as_json() }))?,
         Format::Terminal => issued.print("revoked"),

@@ -77,7 +77,7 @@ impl Gate {
             for listing in listings.iter().filter(|listing| first.contains(&&listing.name)) {
                 self.gather(&listing.digest, case)?;
             }
-            let mut newest = launch.candidates(&statements(&case.evidence));
+            let mut newest = self.attested_releases(launch, case);
             newest.retain(|release| first.contains(&&release.name));
             if !newest.is_empty() {
                 let decision = self.weigh(launch, aim, newest, case)?;
@@ -87,7 +87,7 @@ impl Gate {
             }
             listings.iter().try_for_each(|listing| self.gather(&listing.digest, case))?;
         }
-        let releases = launch.candidates(&statements(&case.evidence));
+        let releases = self.attested_releases(launch, case);
         if !releases.is_empty() {
             return self.weigh(launch, aim, releases, case);
         }
@@ -95,10 +95,14 @@ impl Gate {
         let subject = Subject::new(name.raw(), Digests::default(), launch.binding());
         let mut reasons = case.evidence.rejections().to_vec();
         reasons.extend(
-            case.evidence.candidates().filter_map(|receipt| self.misfit(receipt, &subject)),
+            case.evidence.candidates().filter_map(|receipt| self.misfit(launch, receipt, &subject)),
         );
         if reasons.is_empty() {
-            let others = if listings.is_empty() { "" } else { " that fits this launch" };
+            let others = match launch.tags(&subject).unwrap_or_default().first() {
+                _ if listings.is_empty() => String::new(),
+                Some(tag) => format!(" that was attested under the tag {tag}"),
+                None => " that fits this launch".into(),
+            };
             reasons.push(Reason::new(
                 Code::NoReceipt,
                 format!("there is no receipt for a release of {name}{others}"),
@@ -108,8 +112,19 @@ impl Gate {
         Ok(Decision::new(Some(subject), Verdict::refused(reasons)))
     }
 
-    /// Why a receipt that was given by flag is of no use to a launch that it does not fit.
-    fn misfit(&self, receipt: &Receipt, subject: &Subject) -> Option<Reason> {
+    fn attested_releases(&self, launch: &Launch, case: &Case) -> Vec<Subject> {
+        launch.choose(&case.evidence.releases(&self.settings.policy, self.now()))
+    }
+
+    /// Why a receipt is of no use: its signer is not trusted, or it was given by flag and does not fit.
+    fn misfit(&self, launch: &Launch, receipt: &Receipt, subject: &Subject) -> Option<Reason> {
+        let statement = receipt.statement();
+        if !launch.candidates(&[statement]).is_empty()
+            && let Err(reason) =
+                self.settings.policy.check_trusts(receipt.signer(), &statement.name)
+        {
+            return Some(reason);
+        }
         self.options.given.as_ref()?;
         let message = format!(
             "the receipt is for {}, which is not what this launch of {} asks for",

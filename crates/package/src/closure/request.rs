@@ -2,10 +2,11 @@
 
 use std::{cmp::Reverse, path::PathBuf};
 
-use mcp_probe_receipt::{Binding, Literal, Lock, Redacted, Statement, Subject};
+use mcp_probe_receipt::{AttestedRelease, Binding, Literal, Lock, Redacted, Subject};
 
 use super::{npm, pypi};
 use crate::{
+    choice::{self, Asked, LATEST, Offer},
     command::{Flag, names},
     environment::Environment,
     error::{Error, Result},
@@ -45,7 +46,7 @@ pub(crate) struct Wanted {
 #[derive(Clone, Debug)]
 pub(crate) enum Versions {
     Latest,
-    /// An npm tag such as `next`. Only the registry knows what it means.
+    /// An npm tag such as `next`.
     Tag(String),
     Npm(npm::Range),
     Pep440(pep440_rs::VersionSpecifiers),
@@ -168,32 +169,66 @@ impl Request {
         let text = purl.version().filter(|text| root.versions.allow(text.raw()))?;
         let version = self.ecosystem.version(text.raw())?;
         let is_release = match &version {
-            _ if matches!(root.versions, Versions::Tag(_)) => true,
             Version::Npm(version) => version.pre.is_empty(),
             Version::Pep440(version) => !version.any_prerelease(),
         };
         Some((is_release, version))
     }
 
+    fn asked<'a>(&self, root: &'a Wanted) -> Asked<'a> {
+        match &root.versions {
+            Versions::Tag(tag) => Asked::Tag(tag),
+            Versions::Latest if self.ecosystem == Ecosystem::Npm => Asked::Nothing,
+            _ => Asked::Versions,
+        }
+    }
+
+    pub(crate) fn tags(&self, package: &Literal) -> Option<Vec<String>> {
+        let mut roots = self.roots.iter().filter(|_| self.file.is_none());
+        let root = roots.find(|root| self.ecosystem.package(&root.name) == package.raw());
+        (self.ecosystem == Ecosystem::Npm).then(|| match root.map(|root| self.asked(root)) {
+            Some(Asked::Tag(tag)) => vec![tag.to_owned()],
+            Some(Asked::Nothing) => vec![LATEST.to_owned()],
+            Some(Asked::Versions) | None => Vec::new(),
+        })
+    }
+
+    /// Empty where a tag decides, since only receipts say what it means.
     pub(crate) fn first_choices<'a>(&self, purls: &[&'a Literal]) -> Vec<&'a Literal> {
+        if !self.roots.iter().all(|root| matches!(self.asked(root), Asked::Versions)) {
+            return Vec::new();
+        }
         let best = purls.iter().filter_map(|purl| self.rank(purl)).max();
         purls.iter().copied().filter(|purl| best.is_some() && self.rank(purl) == best).collect()
     }
 
-    /// By rank, and within one release this platform's wheel first.
-    pub(crate) fn candidates(&self, statements: &[&Statement]) -> Vec<Subject> {
-        let rank = |statement: &Statement| {
+    /// By tag or by rank, and within one release this platform's wheel first.
+    pub(crate) fn candidates(&self, releases: &[AttestedRelease<'_>]) -> Vec<Subject> {
+        let rank = |release: &AttestedRelease<'_>| {
+            let statement = release.statement;
             let readiness = statement.readiness().filter(|r| r.binding == Binding::Closure)?;
             let here = (std::env::consts::OS, std::env::consts::ARCH);
             let is_native =
                 (readiness.platform.os.as_str(), readiness.platform.arch.as_str()) == here;
             Some(Reverse((self.rank(&statement.name)?, is_native, readiness.probed_at)))
         };
-        let mut ranked: Vec<_> = statements.iter().filter_map(|s| Some((rank(s)?, s))).collect();
+        let mut ranked: Vec<_> = releases.iter().filter_map(|r| Some((rank(r)?, r))).collect();
         ranked.sort_by(|a, b| a.0.cmp(&b.0));
+        let chosen = self.roots.iter().flat_map(|root| {
+            let package = self.ecosystem.package(&root.name);
+            let own = ranked.iter().filter(|(_, r)| r.statement.name.package().raw() == package);
+            let offers = own.map(|(Reverse(((is_stable, _), ..)), release)| Offer {
+                release,
+                is_stable: *is_stable,
+            });
+            choice::choose(self.asked(root), offers.collect())
+        });
         let mut seen = std::collections::HashSet::new();
-        ranked.retain(|(_, statement)| seen.insert((&statement.name, statement.digest)));
-        ranked.iter().map(|(_, s)| self.subject(&s.name, s.digest)).collect()
+        chosen
+            .map(|offer| offer.release.statement)
+            .filter(|statement| seen.insert((&statement.name, statement.digest)))
+            .map(|statement| self.subject(&statement.name, statement.digest))
+            .collect()
     }
 
     pub(super) fn subject(&self, purl: &Literal, digest: mcp_probe_receipt::Digests) -> Subject {

@@ -3,12 +3,14 @@
 mod login;
 mod reference;
 mod registry;
+mod tags;
 
-use mcp_probe_receipt::{Binding, Literal, Redacted, Sha256, Statement, Subject};
+use mcp_probe_receipt::{AttestedRelease, Binding, Literal, Redacted, Sha256, Subject};
 
 pub(crate) use self::reference::Reference;
 use crate::{
     Network, Prepared, Runnable,
+    choice::LATEST,
     command::{self, Flag, Form, docker::Container, names},
     environment::{Environment, dropped_notice, loads_code},
     error::{Error, Result},
@@ -96,24 +98,19 @@ impl Image {
         notices
     }
 
-    /// Newest first, since tags have no order. A launch with no tag allows any.
-    pub(crate) fn candidates(&self, statements: &[&Statement]) -> Vec<Subject> {
+    /// `None` when it is named by digest.
+    pub(crate) fn tag(&self) -> Option<&str> {
         let Reference { tag, digest, .. } = &self.container.image;
-        let mut attested = statements.to_vec();
-        attested.sort_by_key(|statement| std::cmp::Reverse(statement.time()));
+        digest.is_none().then(|| tag.as_deref().unwrap_or(LATEST))
+    }
+
+    pub(crate) fn candidates(&self, releases: &[AttestedRelease<'_>]) -> Vec<Subject> {
         let mut subjects = Vec::new();
-        for mut subject in attested.iter().filter_map(|statement| statement.subject()) {
-            let fits = match (digest, tag) {
-                (Some(_), _) => subject.digest.sha256 == *digest,
-                (None, Some(tag)) => subject.name.version().is_some_and(|v| v.raw() == tag),
-                (None, None) => true,
-            };
+        for mut subject in tags::choose(&self.container.image, releases) {
             let takes_arguments =
                 subject.entry_point.as_ref().is_some_and(|e| e.raw() == ENTRYPOINT);
             subject.entry_point = Some(self.entry_point(takes_arguments));
-            let is_ours =
-                subject.binding == Binding::Image && subject.name.package() == self.package();
-            if fits && is_ours && !subjects.contains(&subject) {
+            if !subjects.contains(&subject) {
                 subjects.push(subject);
             }
         }

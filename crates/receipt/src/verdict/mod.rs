@@ -4,6 +4,7 @@ mod demands;
 mod evidence;
 mod matching;
 mod quorum;
+mod releases;
 mod series;
 mod verified;
 
@@ -11,6 +12,7 @@ use std::{cmp::Reverse, sync::Arc};
 
 pub use self::{
     evidence::{Evidence, Role},
+    releases::AttestedRelease,
     verified::{Allowed, Verified},
 };
 use crate::{Code, Lock, Policy, Readiness, Reason, Receipt, Rule, Subject, Time};

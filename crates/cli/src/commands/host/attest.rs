@@ -179,7 +179,8 @@ impl Attester<'_> {
 
     /// A failure is not signed: a passing outage would then stop a server that worked until now.
     fn conclude(&self, item: &Item, candidate: &Candidate, report: &Report) -> Result<Outcome> {
-        let statement = candidate.specimen.statement(report, None);
+        let claims = candidate.specimen.claims(report, None);
+        let statement = &claims.statement;
         if report.overall_status == Status::Fail {
             return Ok(failure(item, report));
         } else if let Some(why) = candidate.specimen.change_during_probe() {
@@ -188,7 +189,7 @@ impl Attester<'_> {
         let changes = candidate
             .earlier
             .as_ref()
-            .map(|earlier| history::changes(earlier.statement(), &statement));
+            .map(|earlier| history::changes(earlier.statement(), statement));
         let mut details = changes.unwrap_or_default();
         if !details.is_empty() && !self.args.yes {
             if !history::has_person() {
@@ -199,11 +200,11 @@ impl Attester<'_> {
             }
             details.clear();
         }
-        self.home.receipts().put(&self.key.sign(&statement)?)?;
-        Recipe::keep(self.home, &candidate.specimen, None, &statement)?;
+        self.home.receipts().put(&self.key.sign_claims(&claims)?)?;
+        Recipe::keep(self.home, &candidate.specimen, None, statement)?;
         let mut outcome = match self.judge.as_it_is(item) {
             Ok(standing) => match standing.decision.reasons().first() {
-                None => Outcome::new(Mark::Good, "signed", summary(&statement)),
+                None => Outcome::new(Mark::Good, "signed", summary(statement)),
                 Some(reason) => Outcome::refused("signed, but refused", item, reason),
             },
             Err(error) => Outcome::failed("signed, but refused", item, format!("{error:#}")),

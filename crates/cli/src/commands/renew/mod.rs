@@ -10,7 +10,7 @@ use mcp_probe_attest::{
 };
 use mcp_probe_gate::{Decision, Gate, Options};
 use mcp_probe_probe::{Declaration, Overrides, Purpose, ServerSpec};
-use mcp_probe_receipt::{Code, Evidence, Policy, Reason, Span, Statement};
+use mcp_probe_receipt::{Claims, Code, Evidence, Policy, Reason, Span};
 use mcp_probe_store::{Home, Settings};
 use serde_json::json;
 
@@ -66,9 +66,9 @@ struct Renewer<'a> {
 }
 
 enum Outcome {
-    Renewed(Statement),
+    Renewed(Claims),
     /// The probe ran, and may not follow the old receipt.
-    Failed(Statement, Reason),
+    Failed(Claims, Reason),
     /// There is no receipt to follow, or the bytes have changed.
     Refused(Vec<Reason>),
 }
@@ -98,8 +98,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
                 statements.push(statement);
                 continue;
             }
-            Ok(Some(Outcome::Failed(statement, reason))) => {
-                statements.extend(args.record_failure.then(|| as_failure(statement, &reason)));
+            Ok(Some(Outcome::Failed(mut claims, reason))) => {
+                claims.statement = as_failure(claims.statement, &reason);
+                statements.extend(args.record_failure.then_some(claims));
                 vec![reason]
             }
             Ok(Some(Outcome::Refused(reasons))) => reasons,
@@ -151,9 +152,9 @@ pub(crate) fn before_launch(
     let server = Declaration { name: name.map(Into::into), ..server.clone() };
     let spec = ServerSpec::new(server, &Overrides::default(), Purpose::Attest)?;
     match renewer.renew(Choice::named(spec, Confining::On), &mut HashSet::new())? {
-        Some(Outcome::Renewed(statement)) => {
-            home.receipts().put(&key.sign(&statement)?)?;
-            output::notice(format!("renewed the receipt of {}", statement.name));
+        Some(Outcome::Renewed(claims)) => {
+            home.receipts().put(&key.sign_claims(&claims)?)?;
+            output::notice(format!("renewed the receipt of {}", claims.statement.name));
             Ok(true)
         }
         Some(Outcome::Failed(_, reason)) => {
@@ -208,7 +209,7 @@ impl Renewer<'_> {
         let reports = fleet::probe_all(vec![(specimen.spec(), specimen.server())], None)?;
         let valid_for = self.valid_for.or(before.expires_at.map(|end| end.since(before.probed_at)));
         Ok(reports.first().map(|report| {
-            let statement = specimen.statement(report, valid_for);
+            let statement = specimen.claims(report, valid_for);
             match check_renewal(&before.observation, &report.observation()) {
                 Ok(()) => Outcome::Renewed(statement),
                 Err(reason) => Outcome::Failed(statement, reason),

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context as _, Result, bail};
-use mcp_probe_receipt::{Receipt, Span, Statement, Status, limits};
+use mcp_probe_receipt::{Claims, Receipt, Span, Status, limits};
 use mcp_probe_store::Home;
 use serde_json::{Value, value::RawValue};
 
@@ -36,7 +36,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// All of them or none, so that a damaged file is found before anything reaches a public log.
-fn read_statements(path: &Path) -> Result<Vec<Statement>> {
+fn read_statements(path: &Path) -> Result<Vec<Claims>> {
     let text = mcp_probe_files::read_text(path, limits::RECEIPT_FILE_BYTES)?.text;
     // Joining files saved on Windows leaves a BOM at the start of a line.
     let text = text.replace("\n\u{feff}", "\n");
@@ -52,8 +52,8 @@ fn read_statements(path: &Path) -> Result<Vec<Statement>> {
     Ok(statements)
 }
 
-fn statement(document: &str) -> Result<Statement> {
-    let statement = Statement::parse(document.as_bytes()).or_else(|reason| {
+fn statement(document: &str) -> Result<Claims> {
+    let claims = Claims::parse(document.as_bytes()).or_else(|reason| {
         let has = |key| serde_json::from_str::<Value>(document).is_ok_and(|v| v.get(key).is_some());
         if has("dsseEnvelope") {
             bail!("it is already signed; a signer vouches only for what attest --unsigned wrote");
@@ -62,10 +62,11 @@ fn statement(document: &str) -> Result<Statement> {
         }
         Err(reason.into())
     })?;
+    let statement = &claims.statement;
     if statement.time() > runtime::now().plus(Span::from_secs(limits::CLOCK_SKEW_SECONDS)) {
         bail!("it is dated {}, in the future; check the clock of the prober", statement.time());
     }
-    Ok(statement)
+    Ok(claims)
 }
 
 fn report(receipt: &Receipt) {
