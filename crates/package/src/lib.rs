@@ -19,6 +19,7 @@ mod local;
 mod packages;
 mod programs;
 mod runnable;
+mod signing_key;
 mod store;
 
 pub use closure::Release;
