@@ -5,13 +5,13 @@ use std::{fmt, path::PathBuf};
 use mcp_probe_receipt::{AttestedRelease, Binding, Literal, Lock, Redacted, Statement, Subject};
 
 use crate::{
-    closure::Request,
+    closure::{Ecosystem, Request},
     command::{self, Form, Parsed},
     endpoint,
     environment::Environment,
     error::{At as _, Result},
     image::Image,
-    local::{self, Local},
+    local::{self, Local, dotenv, not_bound},
 };
 
 /// Where a launch happens.
@@ -69,7 +69,12 @@ impl Launch {
         let mut arguments = parsed.arguments;
         let kind = match parsed.form {
             Form::Endpoint(url) => Kind::Endpoint { subject: endpoint::subject(&url)?, url },
-            Form::Closure(request) => Kind::Closure(request.settled(&environment, &arguments)?),
+            Form::Closure(request) => {
+                if request.ecosystem == Ecosystem::Npm {
+                    dotenv::check_node_arguments(&arguments, &environment.cwd)?;
+                }
+                Kind::Closure(request.settled(&environment, &arguments)?)
+            }
             Form::Container(container) => {
                 let image = Image::new(container, &environment, &arguments)?;
                 variables.extend(image.variables());
@@ -177,6 +182,20 @@ impl Launch {
             Kind::Closure(request) => request.check_lock(lock),
             _ => Ok(()),
         }
+    }
+
+    /// What may run that a receipt for `subject` does not bind, each as a phrase for a person.
+    ///
+    /// `subject` is one that [`crate::Packages`] identified, prepared or opened for this launch.
+    pub fn not_bound(&self, subject: &Subject) -> Vec<Redacted> {
+        not_bound::abridged(match &self.kind {
+            Kind::Closure(_) => {
+                not_bound::arguments::code(&self.arguments, &self.environment.cwd, |_| false)
+            }
+            Kind::Image(image) => image.not_bound(),
+            Kind::Local(local) => local.not_bound(subject),
+            Kind::Endpoint { .. } => vec!["the code behind this URL".into()],
+        })
     }
 
     /// What a receipt does not cover when this command is run as written, without `exec`.

@@ -2,66 +2,13 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
-use std::{
-    fs,
-    os::unix::fs::{PermissionsExt as _, symlink},
-    path::PathBuf,
-};
+mod place;
 
-use mcp_probe_package::{Context, Depth, Error, Launch, Network, Options, Packages};
-use mcp_probe_receipt::{Binding, Code, Sha256, Subject};
+use std::fs;
 
-struct Place(tempfile::TempDir);
-
-impl Place {
-    /// Each file is executable; `{}` in its text stands for this place.
-    fn with(files: &[(&str, &str)]) -> Self {
-        let place = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(path, text)| place.write(path, text));
-        place
-    }
-
-    fn path(&self, relative: &str) -> PathBuf {
-        self.0.path().canonicalize().unwrap().join("work").join(relative)
-    }
-
-    fn write(&self, relative: &str, text: &str) {
-        let path = self.path(relative);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        match text.strip_prefix("-> ") {
-            Some(target) => symlink(target, path).unwrap(),
-            None => {
-                fs::write(&path, text.replace("{}/", self.path("").to_str().unwrap())).unwrap();
-                fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
-            }
-        }
-    }
-
-    fn packages(&self) -> Packages {
-        Packages::new(self.0.path().join("store"))
-    }
-
-    fn launch(&self, line: &str) -> Result<Launch, Error> {
-        let words: Vec<String> = line.split(' ').map(str::to_owned).collect();
-        Launch::from_command(&words, Context { cwd: self.path(""), ..Context::default() })
-    }
-
-    fn identify(&self, line: &str) -> Result<Subject, Error> {
-        let found =
-            self.packages().identify(&self.launch(line)?, &[], Depth::Quick, Network::Offline);
-        Ok(found?.remove(0))
-    }
-
-    #[track_caller]
-    fn is_unbound(&self, line: &str, because: &str) {
-        match self.identify(line) {
-            Err(Error::Refused(reason)) if reason.code == Code::Unbound => {
-                assert!(reason.message.as_str().contains(because), "{line}: {reason:?}");
-            }
-            other => panic!("{line}: {other:?}"),
-        }
-    }
-}
+use mcp_probe_package::Options;
+use mcp_probe_receipt::{Binding, Sha256, Subject};
+use place::Place;
 
 const NODE_PROJECT: &[(&str, &str)] = &[
     ("app/package.json", r#"{"name": "crm", "main": "dist/index.js"}"#),

@@ -3,6 +3,7 @@
 mod endpoints;
 mod images;
 mod machine;
+mod not_bound;
 mod npm;
 mod npm_installer;
 mod pypi;

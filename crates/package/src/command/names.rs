@@ -6,7 +6,7 @@ pub(crate) const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "ash"];
 
 /// They download what they run.
 const FETCHERS: &str = "npx npm pnpm pnpx yarn bunx corepack uv uvx pipx pip docker podman nerdctl \
-    finch jbang dnx nix nix-shell pixi";
+    docker-compose podman-compose podman-remote finch apptainer singularity pkgx jbang dnx nix nix-shell pixi";
 
 const INTERPRETERS: &str = "node nodejs bun deno ruby perl php java javaw dotnet mono lua luajit \
     julia rscript tclsh guile racket elixir erl escript scala kotlin groovy clojure bb swift dart \
@@ -18,7 +18,9 @@ const WRAPPERS: &str = "env cmd sudo doas su runuser nice ionice nohup setsid st
     firejail bwrap sandbox-exec systemd-run kubectl arch caffeinate xvfb-run open start go cargo \
     make just mvn gradle gradlew bundle poetry pdm hatch pipenv rye conda mamba micromamba mise asdf \
     volta fnm nvm pyenv direnv dotenv dotenvx cross-env op doppler infisical aws-vault nodemon pm2 \
-    uvicorn gunicorn socat nc ncat ld.so mcp-probe";
+    uvicorn gunicorn socat nc ncat ld.so mcp-probe ddev lando vagrant devcontainer distrobox devbox \
+    guix limactl colima multipass lxc incus crictl runc crun thv rustup rbenv nodenv aqua-proxy \
+    composer sbt lein pkexec setpriv chrt watchexec sops envchain";
 
 /// They run the script that they are given, so in a project both make up the entry point.
 const SCRIPT_RUNNERS: &str = "tsx ts-node ts-node-esm vite-node jiti";

@@ -105,7 +105,8 @@ fn what_is_not_read_with_certainty_is_unbound() {
         uvx --with-editable . a; uvx --with-requirements r a; uvx --with ./dir a; uvx --with=-e a; \
         uvx --overrides o a; uvx --env-file e a; uv run --with a s.py; uv run --isolated s.py; \
         uv run --script s; uv run; pipx run s.py; pipx run --pip-args=x a; pipx install a; \
-        docker exec c x; docker compose run s; docker run --rootfs d; docker run --volumes-from c i; \
+        docker exec c x; docker compose run s; docker-compose exec a b; podman-compose run s; ddev exec s; \
+        docker run --rootfs d; docker run --volumes-from c i; \
         docker run 0123456789ab; docker run Bad; docker run; env -S x; env -i node s.js; \
         cmd /c a && b; cmd /c %X%; cmd /k a; sudo s; timeout 5 s; ssh h s; go run .; \
         npx␣-y␣a; a\0b";

@@ -1,6 +1,7 @@
 //! A container image as a subject: the `image` binding. The engine checks the digest that it is given.
 
 mod login;
+mod options;
 mod reference;
 mod registry;
 mod tags;
@@ -86,6 +87,10 @@ impl Image {
             .iter()
             .filter_map(assignment)
             .map(|(name, value)| (name.into(), value.into()))
+    }
+
+    pub(crate) fn not_bound(&self) -> Vec<String> {
+        options::not_bound(&self.container.flags)
     }
 
     pub(crate) fn notices(&self) -> Vec<Redacted> {

@@ -2,19 +2,22 @@
 
 pub(crate) mod dotenv;
 mod module;
+pub(crate) mod not_bound;
 mod project;
 mod run;
 pub(crate) mod shebang;
+mod shim;
 mod start;
 mod tree;
 mod uv_project;
 
 use std::{
+    collections::HashMap,
     path::{Path, PathBuf},
     sync::Mutex,
 };
 
-use mcp_probe_receipt::{Binding, Literal, Redacted, Statement, Subject};
+use mcp_probe_receipt::{Binding, Digests, Literal, Redacted, Statement, Subject};
 
 use self::{start::Start, tree::Tree, uv_project::UvProject};
 use crate::{
@@ -42,6 +45,8 @@ pub(crate) struct Local {
     root: Option<PathBuf>,
     /// What `identify` just found, so that `open` need not hash it again.
     identified: Mutex<Vec<(Subject, Option<PathBuf>)>>,
+    /// For each digest that was read, what it does not cover.
+    not_bound: Mutex<HashMap<Digests, Vec<String>>>,
 }
 
 enum Source {
@@ -71,7 +76,7 @@ impl Local {
             (None, Source::Found(start)) if start.is_native() => None,
             (None, Source::Found(start)) => project::nearest(&start.directory),
         };
-        Ok(Self { source, root, identified: Mutex::default() })
+        Ok(Self { source, root, identified: Mutex::default(), not_bound: Mutex::default() })
     }
 
     pub(crate) fn binding(&self) -> Binding {
@@ -92,9 +97,16 @@ impl Local {
 
     pub(crate) fn notices(&self) -> Vec<Redacted> {
         match &self.source {
-            Source::Found(start) => start.gap(self.root.as_deref()).into_iter().collect(),
+            Source::Found(_) => Vec::new(),
             Source::Uv(_) => vec!["uv run may sync other dependencies; exec does not sync".into()],
         }
+    }
+
+    pub(crate) fn not_bound(&self, subject: &Subject) -> Vec<String> {
+        let read = self.not_bound.lock().ok().and_then(|read| {
+            Some(read.iter().find(|(digest, _)| digest.matches(&subject.digest))?.1.clone())
+        });
+        read.unwrap_or_else(|| vec!["anything: this launch was not read as that subject".into()])
     }
 
     pub(crate) fn identify(
@@ -122,10 +134,11 @@ impl Local {
         let excluded = root.map(|root| tree::exclusions(root, options)).unwrap_or_default();
         let mut subject = self.subject(job, &start, root, excluded, Depth::Deep)?;
         if let Some(root) = root {
-            Tree::new(root, &subject.excluded)?.remember_as_attested(job.store())?;
+            let tree = Tree::new(root, &subject.excluded)?;
+            tree.check_holds_no_key(job.store())?;
+            tree.remember_as_attested(job.store())?;
         }
-        let mut runnable = start.runnable(job, root, &subject)?;
-        runnable.notices.extend(start.gap(root));
+        let runnable = start.runnable(job, root, &subject)?;
         subject.entry_point.get_or_insert_with(|| Literal::new(file_name(&start.code)));
         Ok(Prepared {
             subject,
@@ -216,17 +229,37 @@ impl Local {
         let Some(root) = root else {
             start.check_stands_alone()?;
             let digest = Kind::File.digest(&start.code).at(&start.code)?;
-            return Ok(Subject::new(name.raw(), digest, Binding::File));
+            let subject = Subject::new(name.raw(), digest, Binding::File);
+            self.note_not_bound(job, &subject, not_bound::of_lone_file(start), |f| f == start.code);
+            return Ok(subject);
         };
         let (tree, entry_point) = (Tree::new(root, &excluded)?, start.entry_point(root)?);
         start.files().try_for_each(|file| tree.check_covers(file))?;
         if start.language() == Some(Language::Node) {
             project::check_no_modules_above(root)?;
         }
+        if let Some(venv) = start.venv(job.environment) {
+            tree.check_is_own_venv(&venv, start.script_file())?;
+        }
         let mut subject = Subject::new(name.raw(), tree.digest(job.store(), depth)?, Binding::Tree);
         subject.entry_point = Some(entry_point);
+        let outside = not_bound::of_tree(&tree, start, job.environment);
+        self.note_not_bound(job, &subject, outside, |file| tree.covers(file));
         subject.excluded = excluded;
         Ok(subject)
+    }
+
+    fn note_not_bound(
+        &self,
+        job: Job<'_>,
+        subject: &Subject,
+        mut phrases: Vec<String>,
+        is_bound: impl Fn(&Path) -> bool,
+    ) {
+        phrases.extend(not_bound::arguments::code(job.arguments, &job.environment.cwd, is_bound));
+        if let Ok(mut read) = self.not_bound.lock() {
+            read.insert(subject.digest, phrases);
+        }
     }
 
     fn start(&self, job: Job<'_>) -> Result<Start> {

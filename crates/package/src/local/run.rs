@@ -1,18 +1,11 @@
-//! The command for a local server, and what its receipt cannot cover.
+//! The command for a local server.
 
 use std::path::Path;
 
 use mcp_probe_receipt::{Redacted, Subject};
 
-use super::{module, start::Start};
-use crate::{
-    Runnable,
-    command::{Language, names},
-    error::Result,
-    installer,
-    packages::Job,
-    programs,
-};
+use super::start::Start;
+use crate::{Runnable, command::Language, error::Result, installer, packages::Job};
 
 impl Start {
     pub(super) fn runnable(
@@ -72,19 +65,5 @@ impl Start {
         let answer = installer::run(command.arg("--version"), "asking for a version").ok()?.stdout;
         let version = answer.lines().next()?.trim_start_matches(|c: char| !c.is_ascii_digit());
         Some(Redacted::scrub(format!("{name} {version}")).shortened(60))
-    }
-
-    pub(super) fn gap(&self, root: Option<&Path>) -> Option<Redacted> {
-        let interpreter = self.interpreter.as_ref()?;
-        let Some(root) = root else {
-            return Some("only this script is bound, and no file that it loads".into());
-        };
-        let program = Some(&interpreter.program).filter(|word| programs::is_path(word));
-        let venv = program.and_then(|word| module::venv_of(Path::new(word)));
-        let is_outside = !venv.is_some_and(|venv| venv.starts_with(root));
-        (names::is_python(&names::of_program(&interpreter.program)) && is_outside).then(|| {
-            "packages that this Python has outside the project are not bound; uv run binds them"
-                .into()
-        })
     }
 }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use mcp_probe_receipt::Literal;
 
-use super::{Scene, dotenv, file_name, module, project, shebang::Opening};
+use super::{Scene, dotenv, file_name, module, project, shebang::Opening, shim};
 use crate::{
     command::{self, Form, Interpreter, Language, names},
+    environment::Environment,
     error::{At as _, Error, Result},
     programs,
 };
@@ -24,6 +25,8 @@ pub(super) struct Start {
     pub(super) module: Option<String>,
     /// When `code` is a runner such as tsx: the words before its script, and the script.
     pub(super) ran: Option<(Vec<String>, PathBuf)>,
+    /// The name of the link to a native executable, when that is unlike its own.
+    pub(super) called: Option<String>,
 }
 
 impl Start {
@@ -33,7 +36,7 @@ impl Start {
 
     fn native(code: PathBuf) -> Self {
         let directory = code.parent().unwrap_or(&code).to_owned();
-        Self { code, directory, interpreter: None, module: None, ran: None }
+        Self { code, directory, interpreter: None, module: None, ran: None, called: None }
     }
 
     pub(super) fn find(form: Form, scene: &mut Scene<'_>) -> Result<Self> {
@@ -58,6 +61,9 @@ impl Start {
         };
         let mut env_files = start.interpreter.iter().flat_map(|known| &known.env_files);
         env_files.try_for_each(|file| dotenv::check(&cwd.join(file)))?;
+        if start.language() == Some(Language::Node) {
+            dotenv::check_node_arguments(scene.arguments, &cwd)?;
+        }
         let start = start.past_runner(&names::of_program(&written), scene)?;
         start.check_is_no_launcher(scene)?;
         Ok(start)
@@ -85,7 +91,7 @@ impl Start {
             return Err(names::not_a_subject(&real_name));
         }
         if opening.is_native {
-            return Ok(Self::native(code));
+            return Ok(Self { called: shim::other_name(path, &code)?, ..Self::native(code) });
         }
         if let Some(venv) = module::venv_of(&code).filter(|_| opening.is_python_behind_shell()) {
             let python = venv.join("bin/python").to_string_lossy().into_owned();
@@ -196,6 +202,18 @@ impl Start {
 
     pub(super) fn language(&self) -> Option<Language> {
         self.interpreter.as_ref().map(|interpreter| interpreter.language)
+    }
+
+    /// The server's own code, past a runner.
+    pub(super) fn script_file(&self) -> &Path {
+        self.ran.as_ref().map_or(&self.code, |(_, script)| script)
+    }
+
+    /// The virtual environment of a Python that is named by its path. A bare name depends on `PATH`.
+    pub(super) fn venv(&self, environment: &Environment) -> Option<PathBuf> {
+        let python = self.interpreter.as_ref().filter(|it| it.language == Language::Python)?;
+        let word = Some(&python.program).filter(|word| programs::is_path(word))?;
+        module::venv_of(&environment.cwd.join(word))
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = &Path> {

@@ -1,6 +1,6 @@
 //! The digest of a project directory, which is the same wherever the directory lies.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path, sync::Mutex};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use mcp_probe_receipt::{Literal, Sha256};
@@ -11,6 +11,7 @@ use crate::{
     command::names,
     error::{At as _, Error, Result},
     listing::{self, Entry, Kind, NO_DIGEST, SetDigest},
+    signing_key::holds_signing_key,
     store::Store,
 };
 
@@ -21,6 +22,8 @@ pub(super) struct Tree<'a> {
     root: &'a Path,
     excluded: &'a [Literal],
     globs: GlobSet,
+    /// What its walks have passed over.
+    left_out: Mutex<BTreeSet<String>>,
 }
 
 /// The patterns to sign: those asked for, and the run's own files.
@@ -73,7 +76,7 @@ pub(super) fn changes(root: &Path, store: Store<'_>) -> Option<String> {
 }
 
 impl<'a> Tree<'a> {
-    /// Patterns read as in `.gitignore`: one with no slash before its end matches at any depth.
+    /// As in `.gitignore`, a pattern with no slash before its end matches at any depth.
     pub(super) fn new(root: &'a Path, excluded: &'a [Literal]) -> Result<Self> {
         let invalid = |error: globset::Error| {
             Error::undecided(error.to_string(), "write --exclude as a glob, such as 'logs/*.txt'")
@@ -88,7 +91,21 @@ impl<'a> Tree<'a> {
             };
             globs.add(GlobBuilder::new(&glob).literal_separator(true).build().map_err(invalid)?);
         }
-        Ok(Self { root, excluded, globs: globs.build().map_err(invalid)? })
+        let globs = globs.build().map_err(invalid)?;
+        Ok(Self { root, excluded, globs, left_out: Mutex::default() })
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        self.root
+    }
+
+    pub(super) fn excluded(&self) -> &[Literal] {
+        self.excluded
+    }
+
+    /// The files and directories that [`Self::digest`] passed over.
+    pub(super) fn left_out(&self) -> BTreeSet<String> {
+        self.left_out.lock().map(|paths| paths.clone()).unwrap_or_default()
     }
 
     fn is_left_out(&self, path: &str) -> bool {
@@ -99,7 +116,7 @@ impl<'a> Tree<'a> {
             || (!self.globs.is_empty() && self.globs.is_match(path))
     }
 
-    fn covers(&self, location: &Path) -> bool {
+    pub(super) fn covers(&self, location: &Path) -> bool {
         relative(self.root, location).is_some_and(|path| {
             let mut ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
             path.is_empty() || !ends.any(|end| self.is_left_out(&path[..end]))
@@ -120,7 +137,14 @@ impl<'a> Tree<'a> {
         let key = format!("{} {:?}", self.root.display(), self.excluded);
         let (_, known) =
             store.recall_listing(&key).filter(|_| depth == Depth::Quick).unwrap_or_default();
-        let mut entries = listing::scan(self.root, &|path| self.is_left_out(path))?;
+        let passes_over = |path: &str| {
+            let is_left_out = self.is_left_out(path);
+            if is_left_out && let Ok(mut paths) = self.left_out.lock() {
+                paths.insert(path.to_owned());
+            }
+            is_left_out
+        };
+        let mut entries = listing::scan(self.root, &passes_over)?;
         listing::hash_all(self.root, &mut entries, &known)?;
         // Directories get new stamps from files that are left out, and are read each time anyway.
         let is_hashed = |entry: &&Entry| entry.kind != Kind::Directory;
@@ -128,6 +152,44 @@ impl<'a> Tree<'a> {
             store.remember_listing(&key, self.excluded, &entries);
         }
         Ok(entries)
+    }
+
+    /// A tree is copied to whoever verifies it. Installed packages hold examples of keys, so there
+    /// only a file named as `keygen` names one counts.
+    pub(super) fn check_holds_no_key(&self, store: Store<'_>) -> Result<()> {
+        let is_installed = |path: &str| {
+            path.split('/').any(|part| part == "node_modules" || part == "site-packages")
+        };
+        let is_key = |file: &Entry| {
+            file.kind == Kind::File
+                && (!is_installed(&file.path) || file.path.ends_with(".key"))
+                && fs::File::open(self.root.join(&file.path))
+                    .and_then(holds_signing_key)
+                    .is_ok_and(|holds| holds)
+        };
+        match self.list(store, Depth::Quick)?.into_iter().find(is_key) {
+            None => Ok(()),
+            Some(key) => Err(Error::unbound(
+                format!("{} holds a private key, and would be part of the signed tree", key.path),
+                format!("move it out of the project, or leave it out with --exclude /{}", key.path),
+            )),
+        }
+    }
+
+    /// Another environment has other packages than those that the digest covers.
+    pub(super) fn check_is_own_venv(&self, venv: &Path, code: &Path) -> Result<()> {
+        if venv.starts_with(self.root) {
+            return Ok(());
+        }
+        let places = code.ancestors().filter(|place| place.starts_with(self.root));
+        let children = places.flat_map(fs::read_dir).flatten().flatten().map(|child| child.path());
+        match children.filter(|child| project::is_venv(child) && self.covers(child)).min() {
+            None => Ok(()),
+            Some(own) => Err(Error::unbound(
+                format!("this Python imports from {}, not from {}", venv.display(), own.display()),
+                "start the server with the project's own Python, or attest with an --exclude for its environment",
+            )),
+        }
     }
 
     pub(super) fn remember_as_attested(&self, store: Store<'_>) -> Result<()> {

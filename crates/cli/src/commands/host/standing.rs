@@ -7,7 +7,7 @@ use clap::Parser;
 use mcp_probe_attest::launch_of;
 use mcp_probe_gate::{self as gate, Decision, Gate, hosts::Configured};
 use mcp_probe_package::{self as package, Launch};
-use mcp_probe_receipt::{Code, Reason, Signer, Verified};
+use mcp_probe_receipt::{Code, Reason, Redacted, Signer, Verified};
 use mcp_probe_store::{Home, Overrides, Settings, read_public_key};
 
 use super::inventory::Item;
@@ -134,6 +134,12 @@ impl Standing {
     /// The receipt that it would start under, at once or after a renewal.
     pub(super) fn basis(&self) -> Option<&Verified> {
         self.renewable.as_ref().unwrap_or(&self.decision).verified()
+    }
+
+    /// What would run that this receipt does not bind.
+    pub(super) fn not_bound(&self) -> Vec<Redacted> {
+        let asked = self.asked.as_ref().zip(self.basis());
+        asked.map(|((_, launch), basis)| launch.not_bound(basis.subject())).unwrap_or_default()
     }
 
     /// Decides instead about what the launcher would fetch today, which is what runs with no gate.

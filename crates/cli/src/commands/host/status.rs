@@ -103,6 +103,12 @@ fn server_json(item: &Item, standing: &Result<Standing>) -> Value {
             "expiresAt": verified.fresh_until(),
         });
     }
+    if let Some(not_bound) =
+        standing.as_ref().ok().map(Standing::not_bound).filter(|all| !all.is_empty())
+    {
+        json["notBound"] =
+            json!(Vec::from_iter(not_bound.iter().map(|what| redactor.text(what.as_str()))));
+    }
     if let Some(project) = server.project() {
         json["project"] = project.to_string_lossy().into();
     }
@@ -188,9 +194,11 @@ fn row<'a>(item: &'a Item, standing: &Result<Standing>) -> Row<'a> {
         }
     };
     let mark = if gate == "wrapped" { Mark::Good } else { Mark::Caution };
+    let not_bound = standing.not_bound().into_iter();
+    let not_bound = not_bound.flat_map(|what| explained(format!("not bound: {what}"))).collect();
     match (standing.basis(), standing.decision.reasons().first()) {
-        (Some(verified), None) => row(mark, "verified", described(verified), Vec::new()),
-        (Some(verified), Some(_)) => row(mark, "renews at start", described(verified), Vec::new()),
+        (Some(verified), None) => row(mark, "verified", described(verified), not_bound),
+        (Some(verified), Some(_)) => row(mark, "renews at start", described(verified), not_bound),
         (None, reason) => {
             let subject = standing
                 .decision
