@@ -5,6 +5,7 @@ mod gate_options;
 mod issuing;
 mod keyless_options;
 mod lookup;
+mod mistyped;
 mod output;
 mod probe_options;
 mod runtime;
@@ -14,7 +15,7 @@ mod verdict_report;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory as _, Parser, Subcommand};
+use clap::{CommandFactory as _, FromArgMatches as _, Parser, Subcommand};
 
 /// The exit status of a command that could not do its job, which is neither a pass nor a refusal.
 const UNDECIDED: u8 = 2;
@@ -104,8 +105,15 @@ impl Command {
 }
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
+    let parsed = Cli::command().try_get_matches().and_then(|matches| {
+        Ok((Cli::from_arg_matches(&matches)?, mistyped::hint(&matches, Cli::command)))
+    });
+    let cli = match parsed {
+        Ok((cli, None)) => cli,
+        Ok((_, Some(hint))) => {
+            output::error(&anyhow::anyhow!(hint));
+            return error_status();
+        }
         Err(error) => {
             output::usage(&error);
             return if error.use_stderr() { error_status() } else { ExitCode::SUCCESS };
