@@ -82,3 +82,19 @@ fn a_link_and_a_mode_survive_and_the_backup_is_private() {
     assert!(link.is_symlink() && machine.read(&real).contains("\"exec\""));
     assert_eq!((mode(&real), mode(backup), machine.read(backup)), (0o640, 0o600, before));
 }
+
+#[test]
+fn a_plugins_file_has_its_servers_at_the_top_level() {
+    let machine = Machine::with_one_server();
+    let before = json!({ "crm": machine.entry(CURSOR, "crm") }).to_string();
+    machine.write(".mcp.json", &before);
+    machine.host("attest --file .mcp.json").succeeds();
+    machine.host("wrap --file .mcp.json").succeeds();
+    let wrapped: serde_json::Value = serde_json::from_str(&machine.read(".mcp.json")).unwrap();
+    assert_eq!(wrapped["crm"]["args"][0], "exec");
+    machine.host("unwrap --file .mcp.json").succeeds();
+    assert_eq!(machine.read(".mcp.json"), before);
+
+    machine.write("other.json", r#"{"statusLine": {"command": "date"}, "theme": {"dark": true}}"#);
+    machine.host("status --file other.json -o json").never_says("statusLine");
+}

@@ -249,6 +249,14 @@ fn identify(path: &Path, text: &str) -> (&'static Host, Option<PathBuf>) {
     (host.unwrap_or(&known::USUAL), None)
 }
 
+/// A plugin's `.mcp.json` has its servers at the top level.
+fn holds_only_servers(root: &Node) -> bool {
+    let mut tables = root.members().iter().filter(|member| member.value.is_table());
+    tables.all(|table| {
+        ["command", "url"].iter().any(|key| table.value.get(key).and_then(Node::text).is_some())
+    })
+}
+
 /// In the file's order. Of two entries with one name only the later counts, as it does for hosts.
 fn entries<'a>(host: &'static Host, root: &'a Node) -> Vec<(Place, Entry<'a>)> {
     let projects =
@@ -257,7 +265,8 @@ fn entries<'a>(host: &'static Host, root: &'a Node) -> Vec<(Place, Entry<'a>)> {
         [(None, root)].into_iter().chain(projects.iter().map(|p| (Some(&p.key), &p.value)));
     let mut entries = Vec::new();
     for (project, scope) in scopes {
-        let servers = scope.get(host.servers_key).map(Node::members).unwrap_or_default();
+        let flat = Some(scope).filter(|scope| project.is_none() && holds_only_servers(scope));
+        let servers = scope.get(host.servers_key).or(flat).map(Node::members).unwrap_or_default();
         entries.extend(servers.iter().filter(|server| server.value.is_table()).map(|server| {
             let place = Place { project: project.cloned(), name: server.key.clone() };
             (place, Entry { host, table: &server.value })
