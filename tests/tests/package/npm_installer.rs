@@ -2,6 +2,7 @@
 
 use std::{fs, net::TcpListener, os::unix::fs::PermissionsExt as _};
 
+use mcp_probe_tests::outside;
 use serde_json::json;
 
 use crate::{
@@ -144,6 +145,65 @@ fn install_scripts_run_only_when_allowed_and_then_for_every_host() {
     assert_eq!(lock["skippedScripts"], json!(["pkg:npm/extra@1.0.0"]));
     let host = registry.machine().trusting(&author);
     host.sh("mcp-probe exec --deep crm").succeeds().says("runs with built and extra 1.0.0");
+}
+
+/// `crm`, whose `dep` has a script, and whose `extra` is an alias for another package that has one.
+fn publish_with_scripts(registry: &Verdaccio) {
+    let build = json!({ "postinstall": "echo \"module.exports = 'built'\" > index.js" });
+    registry.publish(&Package::library("dep", "1.1.0").with("scripts", build.clone()));
+    registry.publish(&Package::library("aliased", "1.0.0").with("scripts", build));
+    let dependencies = json!({ "dep": "1", "extra": "npm:aliased@1" });
+    registry.publish(&Package::server("crm", "1.0.0").with("dependencies", dependencies));
+}
+
+#[test]
+#[ignore = "needs npm, npm 12 and Verdaccio"]
+fn an_allowed_script_runs_under_any_npm_and_settings_and_no_other_does() {
+    let registry = Verdaccio::start();
+    publish_with_scripts(&registry);
+    let inherited = std::env::var("PATH").unwrap();
+    let npm12 = outside::installed("npm12/node_modules/.bin");
+    for path in [format!("{}:{inherited}", npm12.display()), inherited] {
+        let mut author = registry.machine();
+        author.set("PATH", path);
+        author.set("npm_config_script_shell", "/bin/true");
+        author.set("npm_config_loglevel", "silent");
+        author.attest("--allow-scripts aliased crm");
+        author.sh("mcp-probe exec crm").says("runs with dep 1.1.0 and built");
+    }
+}
+
+#[test]
+#[ignore = "needs npm and Verdaccio"]
+fn a_script_that_npm_skipped_gets_no_receipt() {
+    let registry = Verdaccio::start();
+    publish_with_scripts(&registry);
+    let author = registry.machine();
+    let real = which::which("npm").unwrap().display().to_string();
+    let script = format!("#!/bin/sh\n[ \"$1\" = rebuild ] || exec {real} \"$@\"\n");
+    fs::set_permissions(author.write("bin/npm", script), fs::Permissions::from_mode(0o755))
+        .unwrap();
+    let attest = author.sh("mcp-probe attest --out r.json --allow-scripts dep -- ./bin/npx crm");
+    attest.exits(2).says("npm skipped the postinstall script of dep@1.1.0");
+    assert!(!author.path("r.json").exists());
+    author.attest("-- ./bin/npx crm");
+}
+
+#[test]
+#[ignore = "needs npm and Verdaccio"]
+fn a_published_package_is_refused_for_a_key_file_and_not_for_an_example() {
+    let registry = Verdaccio::start();
+    let key = mcp_probe_tests::receipts::key("leaked").to_pem().unwrap();
+    registry.publish(&Package::library("dep", "1.1.0").file("test/fixture.key", &key));
+    registry.publish(&Package::server("crm", "1.0.0").file("README.md", &key));
+    registry.publish(&Package::server("leaky", "1.0.0").file("ci.key", &key));
+    let machine = registry.machine();
+    machine.attest("crm");
+    machine
+        .sh("mcp-probe attest leaky")
+        .exits(2)
+        .says("holds a private signing key")
+        .says("ci.key");
 }
 
 #[test]

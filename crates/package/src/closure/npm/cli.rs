@@ -9,6 +9,7 @@ use std::{
 use mcp_probe_receipt::limits::SETTINGS_BYTES;
 use serde_json::Value;
 
+use super::installed::Scripts;
 use crate::{
     closure::{Site, other_bytes},
     command::Flag,
@@ -21,6 +22,10 @@ const FIXED: &str = "--global=false --location=project --workspaces=false --dry-
     --legacy-peer-deps=false --strict-peer-deps=false --prefer-dedupe=false --engine-strict=false \
     --include=optional --include=peer --bin-links=true --save=true --audit=false --fund=false \
     --update-notifier=false --progress=false --color=false --loglevel=error";
+
+/// No setting of the user's may add a script, replace its shell, or hide that it ran.
+const FOR_SCRIPTS: &str = "--ignore-scripts=false --rebuild-bundle=false --script-shell= \
+    --foreground-scripts=false --loglevel=info";
 
 /// The keys of a project's `.npmrc` that say where packages come from. Others can name programs.
 const PROJECT_KEYS: &[&str] = &[
@@ -107,13 +112,32 @@ impl<'a> Npm<'a> {
         self.run(npm, "installing from the lock").map(drop)
     }
 
-    pub(super) fn run_scripts(&self, specs: &[&str]) -> Result<()> {
-        let task = format!("running the install scripts of {}", specs.join(", "));
+    /// Fails unless npm's log shows each script running: it exits 0 after skipping one.
+    pub(super) fn run_scripts(&self, packages: &[Scripts<'_>]) -> Result<()> {
+        let names: Vec<_> = packages.iter().map(Scripts::name).collect();
+        let task = format!("running the install scripts of {}", names.join(", "));
         installer::progress(&task);
         let mut npm = self.command("rebuild");
-        npm.args(["--ignore-scripts=false", "--"]).args(specs);
+        // By folder, since a name misses a package that is installed under an alias.
+        npm.args(FOR_SCRIPTS.split_whitespace()).arg("--");
+        npm.args(packages.iter().map(|package| format!("./{}", package.path)));
+        // Without this npm 12 skips them. "All" is only the packages that are named here.
+        npm.env("npm_config_dangerously_allow_all_scripts", "true");
         self.site.job.confine(&mut npm, self.site.staging.path())?;
-        installer::run(&mut npm, &task)?.output("install what the script needs to build").map(drop)
+        let finished = installer::run(&mut npm, &task)?;
+        let log = finished.stderr.clone();
+        finished.output("install what the script needs to build")?;
+        for package in packages {
+            if let Some(event) =
+                package.events.iter().find(|event| !shows_run(&log, event, package.path))
+            {
+                return Err(Error::undecided(
+                    format!("npm skipped the {event} script of {}", package.name()),
+                    "look for an npm setting or wrapper that blocks scripts, or attest without --allow-scripts",
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn command(&self, verb: &str) -> Command {
@@ -139,6 +163,14 @@ impl<'a> Npm<'a> {
             finished.output(REGISTRY_HINT)
         }
     }
+}
+
+/// npm logs `npm info run NAME@VERSION EVENT FOLDER COMMAND` as it starts a script.
+fn shows_run(log: &str, event: &str, path: &str) -> bool {
+    log.lines().any(|line| {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        words.windows(5).any(|w| [w[0], w[1], w[3], w[4]] == ["info", "run", event, path])
+    })
 }
 
 /// npm runs in the store, so it would not see the `.npmrc` that npx sees.

@@ -125,15 +125,36 @@ fn manifest(package: &Path) -> Result<Value> {
     Ok(serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default())
 }
 
-pub(super) fn with_scripts(document: &Document, files: &Path) -> Vec<Literal> {
-    let has_scripts = |(path, _): &(&String, &Package)| {
+/// The install scripts of one installed package.
+pub(super) struct Scripts<'a> {
+    pub(super) purl: Literal,
+    pub(super) path: &'a str,
+    pub(super) events: Vec<&'static str>,
+}
+
+impl Scripts<'_> {
+    pub(super) fn name(&self) -> &str {
+        self.purl.raw().trim_start_matches("pkg:npm/")
+    }
+}
+
+pub(super) fn scripts<'a>(document: &'a Document, files: &Path) -> Vec<Scripts<'a>> {
+    let of_package = |(path, package): (&'a String, &Package)| {
         let manifest = manifest(&files.join(path)).unwrap_or_default();
-        ["preinstall", "install", "postinstall"]
-            .iter()
-            .any(|name| manifest["scripts"][name].is_string())
-            || files.join(path).join("binding.gyp").exists()
+        let has = |event: &str| manifest["scripts"][event].as_str().is_some_and(|s| !s.is_empty());
+        // npm supplies the install script of a native addon that has none.
+        let is_addon = files.join(path).join("binding.gyp").exists()
+            && manifest["gypfile"] != false
+            && !has("preinstall");
+        let mut events = vec!["preinstall", "install", "postinstall"];
+        events.retain(|event| has(event) || (*event == "install" && is_addon));
+        (!events.is_empty()).then(|| Scripts { purl: package.purl(path), path, events })
     };
-    let purls = document.packages.iter().filter(has_scripts).map(|(path, found)| found.purl(path));
+    document.packages.iter().filter_map(of_package).collect()
+}
+
+pub(super) fn with_scripts(document: &Document, files: &Path) -> Vec<Literal> {
+    let purls = scripts(document, files).into_iter().map(|scripts| scripts.purl);
     purls.collect::<BTreeSet<_>>().into_iter().collect()
 }
 

@@ -149,11 +149,11 @@ impl Pinned for Document {
 
     fn finish(&self, site: &Site<'_>, runtime: &Runtime, allowed: &[Literal]) -> Result<()> {
         let files = site.staging.files();
-        let specs: Vec<_> =
-            allowed.iter().filter_map(|p| p.raw().strip_prefix("pkg:npm/")).collect();
-        if !specs.is_empty() {
+        let mut scripts = installed::scripts(self, &files);
+        scripts.retain(|package| allowed.contains(&package.purl));
+        if !scripts.is_empty() {
             write_json(&files.join("package.json"), &self.to_json()["packages"][""])?;
-            Npm::new(site, &runtime.path, &files)?.run_scripts(&specs)?;
+            Npm::new(site, &runtime.path, &files)?.run_scripts(&scripts)?;
         }
         remove_bookkeeping(&files)
     }
