@@ -51,7 +51,8 @@ fn an_author_releases_and_an_operator_runs_it() {
         shell(&author, block).succeeds();
     }
 
-    for name in ["ci.pub", "receipt.json", "acme-crm-1.0.0.tgz"] {
+    operator.write("ci.pub", author.read(author.home().join("keys/ci.pub")));
+    for name in ["receipt.json", "acme-crm-1.0.0.tgz"] {
         hand_over(name);
     }
     let server = json!({ "command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory@2026.8.31"] });
