@@ -28,6 +28,12 @@ inputs:
   version:
     description: The version of mcp-probe to install, or `installed` to use the one on PATH.
     default: 0.1.0
+  releases:
+    description: The address of mcp-probe's releases. By default, those of the repository that this action is from.
+    default: ""
+  sha256:
+    description: The SHA-256 of the release archive for this runner. Without it, the release's provenance is checked.
+    default: ""
 
 runs:
   using: composite
@@ -36,8 +42,14 @@ runs:
       if: inputs.version != 'installed'
       shell: bash
       env:
-        INPUT_VERSION: ${{ inputs.version }}
-      run: pipx install "mcp-probe-cli==$INPUT_VERSION"
+        MCP_PROBE_VERSION: ${{ inputs.version }}
+        MCP_PROBE_RELEASES: ${{ inputs.releases }}
+        MCP_PROBE_SHA256: ${{ inputs.sha256 }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        GH_TOKEN: ${{ github.token }}
+      run: |
+        own=${ACTION_REPOSITORY:+$GITHUB_SERVER_URL/$ACTION_REPOSITORY/releases}
+        MCP_PROBE_RELEASES=${MCP_PROBE_RELEASES:-$own} bash "$GITHUB_ACTION_PATH/packaging/install.sh"
     - name: Run mcp-probe
       shell: bash
       env:

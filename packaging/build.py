@@ -8,6 +8,7 @@ import gzip
 import hashlib
 import io
 import json
+import os
 import re
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PACKAGE = "mcp-probe-cli"
+PACKAGE = "mcp-probe-receipts"
 WORKSPACE = tomllib.loads((ROOT / "Cargo.toml").read_text("utf-8"))["workspace"]["package"]
 VERSION: str = WORKSPACE["version"]
 SUMMARY = "Probe an MCP server, sign a receipt, and refuse to start a server without one"
@@ -103,6 +104,9 @@ def gather(binary: Path | None) -> Release:
     binary = binary.resolve() if binary else compile_binary()
     if output_of(binary, "--version").decode().split() != ["mcp-probe", VERSION]:
         raise ValueError(f"{binary} is not mcp-probe {VERSION}; build it from this checkout")
+    releases = os.environ.get("MCP_PROBE_RELEASES", "")
+    if releases.encode() not in binary.read_bytes():
+        raise ValueError(f"{binary} is not stamped with {releases}; build it with that variable")
     share = {path: output_of(binary, "completions", shell) for shell, path in COMPLETIONS.items()}
     with tempfile.TemporaryDirectory() as folder:
         output_of(binary, "completions", "--man", folder)

@@ -28,6 +28,8 @@ jobs:
     permissions:
       contents: read
     env:
+      # Stamped into the binary: the workflows that its `init` writes install from there.
+      MCP_PROBE_RELEASES: ${{ github.server_url }}/${{ github.repository }}/releases
       MACOSX_DEPLOYMENT_TARGET: "11.0"
       # The runner has no NASM, and users may have no Visual C++ runtime.
       AWS_LC_SYS_PREBUILT_NASM: "1"
@@ -87,17 +89,23 @@ jobs:
     timeout-minutes: 15
     permissions:
       contents: write # to create the release; this job runs none of the project's code
+      id-token: write # to sign the files' provenance
+      attestations: write # to store it
     steps:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: release
           path: dist
+      # packaging/install.sh checks this, and names this workflow's file.
+      - uses: actions/attest-build-provenance@977bb373ede98d70efdf65b84cb5f73e068dcc2a # v3.0.0
+        with:
+          subject-path: dist/*
       - name: Draft the release
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
-          if [ ! -f "dist/mcp-probe-cli-${GITHUB_REF_NAME#v}.tgz" ]; then
+          if [ ! -f "dist/mcp-probe-receipts-${GITHUB_REF_NAME#v}.tgz" ]; then
             echo "::error::The tag is not the version in Cargo.toml."
             exit 1
           fi

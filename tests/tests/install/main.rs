@@ -1,7 +1,10 @@
-//! What people install: the packages that `packaging/build.py` makes, completions and man pages.
+//! What people install: the packages that `packaging/build.py` makes, completions and man pages, and their first steps with them.
 
 #![allow(clippy::unwrap_used)]
 
+mod commands;
 mod completions;
+mod in_ci;
+mod keys;
 mod launcher;
 mod packages;

@@ -132,7 +132,7 @@ fn the_wheel_installs_with_pip() {
 fn npm_packages_of_two_platforms_merge() {
     let sandbox = Sandbox::new();
     let pack = |platform: &str, version: &str| {
-        let manifest = json!({ "name": "mcp-probe-cli", "version": version });
+        let manifest = json!({ "name": "mcp-probe-receipts", "version": version });
         sandbox.write(format!("{platform}/package/package.json"), manifest.to_string());
         sandbox.write(format!("{platform}/package/native/{platform}/mcp-probe"), platform);
         let name = format!("{platform}.tgz");
@@ -149,11 +149,21 @@ fn npm_packages_of_two_platforms_merge() {
     for platform in ["linux-x64", "darwin-arm64"] {
         assert_eq!(sandbox.read(format!("package/native/{platform}/mcp-probe")), platform);
     }
-    merge(&linux, &pack("linux-arm64", "0.0.1")).exits(1).says("is not mcp-probe-cli");
+    merge(&linux, &pack("linux-arm64", "0.0.1")).exits(1).says("is not mcp-probe-receipts");
 }
 
 #[test]
 #[ignore = "needs python3"]
 fn another_program_is_not_packaged() {
     build(&["--binary".as_ref(), "/bin/echo".as_ref()]).exits(1).says("is not mcp-probe");
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_release_is_not_packaged_without_its_stamp() {
+    let mut build = Command::new("python3");
+    build.arg(repository().join("packaging/build.py")).arg("--binary").arg(binary());
+    run(build.env("MCP_PROBE_RELEASES", "http://127.0.0.1/a/b/releases"))
+        .exits(1)
+        .says("is not stamped");
 }

@@ -286,11 +286,6 @@ fn the_gitlab_example_signs_in_a_job_of_its_own() {
     let runner = Runner::start();
     write_config(&runner);
     let pipeline = yaml(&repository().join("docs/gitlab-ci.yml"));
-    assert!(
-        pipeline["default"]
-            .to_string()
-            .contains(concat!("mcp-probe-cli@", env!("CARGO_PKG_VERSION")))
-    );
     assert!(pipeline["probe"]["id_tokens"].is_null());
     for job in [&pipeline["probe"], &pipeline["sign"]] {
         let mut bash = runner.shell(job["script"][0].as_str().unwrap());

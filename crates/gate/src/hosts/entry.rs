@@ -154,33 +154,24 @@ fn pairs(parent: &Node, key: &str) -> Result<Vec<(String, String)>, String> {
     }
 }
 
-/// Where `exec` is, if `words` run it: directly, or as in `npx -y mcp-probe-cli exec`.
+/// The command, its package, and the package's name in version 0.1.0.
+const OUR_NAMES: [&str; 3] = ["mcp-probe", "mcp-probe-receipts", "mcp-probe-cli"];
+
+/// Where `exec` is, if `words` run it: directly, or as in `npx -y mcp-probe-receipts exec`.
 fn exec_position(words: &[String]) -> Option<usize> {
     let name = |word: &str| {
         let file = word.rsplit(['/', '\\']).next().unwrap_or(word);
         file.split(['@', '=', '.']).next().unwrap_or(file).to_ascii_lowercase()
     };
     let is_launcher = |word: &String| {
-        [
-            "cmd",
-            "c",
-            "npx",
-            "uvx",
-            "bunx",
-            "pnpm",
-            "dlx",
-            "pipx",
-            "run",
-            "-y",
-            "--yes",
-            "--from",
-            "mcp-probe-cli",
-        ]
-        .contains(&name(word).as_str())
+        ["cmd", "c", "npx", "uvx", "bunx", "pnpm", "dlx", "pipx", "run", "-y", "--yes", "--from"]
+            .iter()
+            .chain(&OUR_NAMES[1..])
+            .any(|known| *known == name(word))
     };
     let position = words.iter().position(|word| word == "exec")?;
     let (ours, launcher) = words[..position].split_last()?;
-    let is_ours = ["mcp-probe", "mcp-probe-cli"].contains(&name(ours).as_str());
+    let is_ours = OUR_NAMES.contains(&name(ours).as_str());
     (is_ours && launcher.iter().all(is_launcher)).then_some(position)
 }
 

@@ -68,6 +68,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let mut checks = vec![node::check(config.as_ref().ok())];
     checks.extend(contract::checks(&config, &args.config_file, &args.tools_file));
     checks.extend(workflow::checks(args.workflow_file.as_deref(), &args.config_file));
+    checks.extend(workflow::foreign_package(args.workflow_file.as_deref()));
     let status = checks.iter().map(|check| check.status).max().unwrap_or(Status::Fail);
     if args.output == Format::Json {
         output::json(&json!({ "overallStatus": status, "checks": checks }))?;
@@ -109,8 +110,10 @@ fn fix(args: &Args) -> Result<()> {
         }
     }
     let checks = workflow::checks(args.workflow_file.as_deref(), &args.config_file);
-    if checks.iter().any(|check| check.status != Status::Pass) {
-        let path = args.workflow_file.clone().unwrap_or(DEFAULT_WORKFLOW.into());
+    let path = args.workflow_file.clone().unwrap_or(DEFAULT_WORKFLOW.into());
+    if checks.iter().any(|check| check.status != Status::Pass)
+        || workflow::names_foreign_package(&path)
+    {
         save(&path, scaffold::workflow(&args.config_file))?;
     }
     Ok(())

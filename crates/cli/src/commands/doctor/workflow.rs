@@ -7,10 +7,12 @@ use mcp_probe_receipt::{Status, limits};
 use serde_json::Value;
 
 use super::Check;
-use crate::commands::sign::workflow::jobs_that_probe_and_sign;
+use crate::commands::sign::workflow::{install, jobs_that_probe_and_sign};
 
 const NAME: &str = "GitHub Actions workflow";
 const SEPARATION: &str = "Signing separation";
+const SOURCE: &str = "Source of mcp-probe";
+const GITLAB_FILE: &str = ".gitlab-ci.yml";
 const DIRECTORY: &str = ".github/workflows";
 
 pub(super) fn checks(named: Option<&Path>, config_file: &Path) -> Vec<Check> {
@@ -29,6 +31,10 @@ pub(super) fn checks(named: Option<&Path>, config_file: &Path) -> Vec<Check> {
             (Ok(jobs), Ok(workflow)) => {
                 unsafe_jobs.extend(jobs.iter().map(|job| format!("{job} in {path}")));
                 verdicts.push(match &lacks(&workflow, config_file)[..] {
+                    [] if install::lacks_address(&workflow) => (
+                        Status::Pass,
+                        format!("{path} runs the probe, once you fill in MCP_PROBE_RELEASES"),
+                    ),
                     [] => (Status::Pass, format!("{path} runs the probe")),
                     lacking => (Status::Warn, format!("{path} lacks {}", lacking.join(", "))),
                 });
@@ -65,6 +71,31 @@ pub(super) fn checks(named: Option<&Path>, config_file: &Path) -> Vec<Check> {
         ));
     }
     checks
+}
+
+/// A failure, if a pipeline installs the package that is not ours.
+pub(super) fn foreign_package(named: Option<&Path>) -> Option<Check> {
+    let all = || workflow_files().into_iter().chain([GITLAB_FILE.into()]).collect();
+    let paths: Vec<PathBuf> = named.map_or_else(all, |path| vec![path.to_owned()]);
+    let found = paths.iter().filter(|path| names_foreign_package(path));
+    let found: Vec<String> = found.map(|path| path.display().to_string()).collect();
+    let message = format!(
+        "{} installs {}, which is someone else's package; install a release as in docs/installing.md, \
+         or let --fix --force write {} again",
+        listed(&found, ", "),
+        install::FOREIGN_NAME,
+        named.unwrap_or(super::DEFAULT_WORKFLOW.as_ref()).display(),
+    );
+    (!found.is_empty()).then(|| Check::new(SOURCE, Status::Fail, message))
+}
+
+pub(super) fn names_foreign_package(path: &Path) -> bool {
+    let Ok(file) = mcp_probe_files::read_text(path, limits::SETTINGS_BYTES) else {
+        return false;
+    };
+    // GitLab's own tags, such as `!reference`, have no JSON form. Such a file is searched as one text.
+    let pipeline = serde_norway::from_str(&file.text).unwrap_or_else(|_| file.text.as_str().into());
+    install::names_foreign_package(&pipeline)
 }
 
 fn workflow_files() -> Vec<PathBuf> {

@@ -95,8 +95,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         args.warn_of_secrets();
     }
     let has_new_sidecar = save(&args.sidecar_file, scaffold::sidecar(sidecar)?)?;
-    if args.github_actions {
-        save(&args.workflow_file, scaffold::workflow(&args.config_file))?;
+    if args.github_actions && save(&args.workflow_file, scaffold::workflow(&args.config_file))? {
+        scaffold::say_what_the_workflow_lacks(&args.workflow_file);
     }
     if has_new_sidecar {
         args.say_what_to_edit(&drafts);

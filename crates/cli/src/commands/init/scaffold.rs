@@ -7,7 +7,10 @@ use mcp_probe_files::{Access, Cause};
 use mcp_probe_probe::{Config, PLACEHOLDER_TOOL, Target};
 use serde_json::{Value, json};
 
-use crate::{commands::sign, output};
+use crate::{
+    commands::sign::workflow::{install::RELEASES, render},
+    output,
+};
 
 pub(crate) const DEFAULT_CONFIG: &str = "mcp-probe.config.json";
 pub(crate) const DEFAULT_WORKFLOW: &str = ".github/workflows/mcp-probe.yml";
@@ -103,7 +106,16 @@ pub(crate) fn sidecar(tools: Value) -> Result<String> {
 pub(crate) fn workflow(config_file: &Path) -> String {
     let names = Config::read(config_file).map(|config| config.variable_names()).unwrap_or_default();
     let from_root = seen_from(Path::new(""), config_file).unwrap_or_default();
-    sign::workflow::render(from_root.trim_start_matches("./"), &names, Path::new("."))
+    render(from_root.trim_start_matches("./"), &names, Path::new("."), RELEASES)
+}
+
+pub(crate) fn say_what_the_workflow_lacks(path: &Path) {
+    if RELEASES.is_empty() {
+        output::notice(format_args!(
+            "this build has no release address, so {} stops until you fill in MCP_PROBE_RELEASES",
+            path.display()
+        ));
+    }
 }
 
 /// False if a file was there and was kept.

@@ -1,5 +1,6 @@
 //! The GitHub Actions workflow that `init` writes, and the check that `doctor` makes of one.
 
+pub(crate) mod install;
 mod separation;
 
 use std::path::Path;
@@ -12,7 +13,7 @@ pub(crate) use self::separation::jobs_that_probe_and_sign;
 const TEMPLATE: &str = include_str!("workflow/template.yml");
 
 /// Parts that several jobs share. Actions are pinned by commit, since a tag can be moved.
-const PARTS: [(&str, &str); 8] = [
+const PARTS: [(&str, &str); 7] = [
     (
         "@CHECKOUT@",
         "uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
@@ -32,11 +33,6 @@ const PARTS: [(&str, &str); 8] = [
         with:
           enable-cache: false",
     ),
-    (
-        "@INSTALL@",
-        "name: Install mcp-probe
-        run: pipx install \"mcp-probe-cli==$MCP_PROBE_VERSION\"",
-    ),
     ("@UPLOAD@", "actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0"),
     ("@DOWNLOAD@", "actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1"),
     ("@ISSUER@", "https://token.actions.githubusercontent.com"),
@@ -44,11 +40,12 @@ const PARTS: [(&str, &str); 8] = [
 ];
 
 /// The workflow for the project in the directory `project`, which releases a package if it has a
-/// public `package.json` or a `pyproject.toml` that can be built.
+/// public `package.json` or a `pyproject.toml` that can be built. It installs mcp-probe from `releases`.
 pub(crate) fn render(
     config_file: &str,
     secret_variable_names: &[String],
     project: &Path,
+    releases: &str,
 ) -> String {
     let mut conditions = conditions(project);
     conditions.extend(secret_variable_names.first().map(|_| "secrets"));
@@ -67,6 +64,8 @@ pub(crate) fn render(
     PARTS
         .iter()
         .fold(text, |text, (name, part)| text.replace(name, part))
+        .replace("@INSTALL@", &install::step())
+        .replace("@RELEASES@", &quoted(releases))
         .replace("@EXTENSION@", extension)
         .replace("@CONFIG_FILE@", &quoted(&config_file.replace('\\', "/")))
 }
@@ -107,11 +106,13 @@ fn quoted(text: &str) -> String {
 mod tests {
     use super::*;
 
+    const RELEASES: &str = "https://github.com/acme/mcp-probe/releases";
+
     fn rendered(file: &str, contents: &str, config_file: &str) -> (String, Value) {
         let project = tempfile::tempdir().unwrap();
         std::fs::write(project.path().join(file), contents).unwrap();
         let names = ["API_KEY", "GITHUB_PAT", "x }} y"].map(String::from);
-        let text = render(config_file, &names, project.path());
+        let text = render(config_file, &names, project.path(), RELEASES);
         let workflow = serde_norway::from_str(&text).unwrap();
         (text, workflow)
     }
@@ -132,6 +133,10 @@ mod tests {
             assert_eq!(
                 workflow["jobs"]["probe"]["permissions"],
                 serde_json::json!({ "contents": "read" })
+            );
+            assert_eq!(workflow["env"]["MCP_PROBE_RELEASES"], RELEASES);
+            assert!(
+                !install::lacks_address(&workflow) && !install::names_foreign_package(&workflow)
             );
             let signer = workflow["jobs"]["sign"].to_string();
             assert!(signer.contains("github.event_name != 'pull_request'"));

@@ -53,14 +53,21 @@ fn calls(step: &Value) -> Vec<Vec<String>> {
 fn arguments(command: &str) -> Option<Vec<String>> {
     let words: Vec<&str> =
         command.split_whitespace().map(|w| w.trim_matches(['"', '\''])).collect();
-    let is_ours = |word: &&str| {
-        let name = word.rsplit('/').next().and_then(|name| name.split(['@', '=']).next());
-        matches!(name, Some("mcp-probe" | "mcp-probe-cli"))
+    // The package's name is also that of the artifact with the receipts.
+    let has_launcher =
+        words.iter().any(|word| ["npx", "bunx", "dlx", "uvx", "pipx"].contains(word));
+    let is_ours = |word: &&str| match word
+        .rsplit('/')
+        .next()
+        .and_then(|name| name.split(['@', '=']).next())
+    {
+        Some("mcp-probe-receipts") => has_launcher,
+        name => matches!(name, Some("mcp-probe" | "mcp-probe-cli")),
     };
     let (before, rest) = words.split_at(words.iter().position(is_ours)?);
     let only_names_it =
         |word: &&str| ["install", "i", "add", "echo", "chmod", "mkdir"].contains(word);
-    // `uvx --from mcp-probe-cli mcp-probe …` names it twice.
+    // `uvx --from PACKAGE mcp-probe …` names it twice.
     let arguments: Vec<String> =
         rest.iter().copied().skip_while(is_ours).map(String::from).collect();
     (!before.iter().any(only_names_it) && !arguments.is_empty()).then_some(arguments)
@@ -97,6 +104,7 @@ mod tests {
             ("permissions: write-all", "", "run: uvx --from mcp-probe-cli==1 mcp-probe renew"),
             ("", token, "run: npm i -g mcp-probe-cli && ./bin/mcp-probe ./server.js"),
             ("", token, "uses: acme/mcp-probe@v1"),
+            ("", token, "run: npx -y mcp-probe-receipts@1 ./server.js"),
             ("", "", "run: mcp-probe attest --key env://KEY ./server.js"),
             ("", "", "run: mcp-probe attest --unsigned ./s.js; mcp-probe sign s.json --key=ci.key"),
         ] {
@@ -111,6 +119,7 @@ mod tests {
             (token, "permissions: { contents: read }", "run: mcp-probe attest --unsigned ./s.js"),
             ("", token, "run: pipx install mcp-probe-cli --force; mcp-probe sign s.json --keyless"),
             ("", token, "run: uvx --from mcp-probe-cli mcp-probe verify ./p.tgz"),
+            ("", token, "run: gh run download -n mcp-probe-receipts -D receipts"),
             ("", token, "{ uses: acme/mcp-probe@v1, with: { command: sign } }"),
             ("", "", "run: mcp-probe ./s.js; mcp-probe verify --key ci.pub ./s.js"),
             ("", "", "run: mcp-probe attest --unsigned -- ./server --key x"),

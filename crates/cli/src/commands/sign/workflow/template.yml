@@ -25,6 +25,10 @@ defaults:
 
 env:
   MCP_PROBE_VERSION: "@VERSION@"
+  # Where mcp-probe is downloaded from, as in https://github.com/OWNER/REPO/releases.
+  MCP_PROBE_RELEASES: @RELEASES@
+  # The SHA-256 of that release's Linux archive. While it is empty, the release's provenance is checked.
+  MCP_PROBE_SHA256: ""
   CONFIG_FILE: @CONFIG_FILE@
 #if package
   RECEIPTS_ASSET: mcp-probe-receipts.jsonl
