@@ -120,7 +120,8 @@ impl Specimen {
         packages: Packages,
         bytes: Bytes,
     ) -> Result<Self, Error> {
-        let mut notices = Vec::new();
+        let not_bound = launch.not_bound(&bytes.subject);
+        let mut notices = Vec::from_iter(not_bound.iter().map(|what| format!("not bound: {what}")));
         let (server, confinement) = match bytes.runnable.clone() {
             None => {
                 let no_url = || Error::Undecided("give a URL as the target, without --".into());
@@ -172,6 +173,11 @@ impl Specimen {
     /// What the user should know before the probe.
     pub fn notices(&self) -> &[String] {
         &self.notices
+    }
+
+    /// What may run that its receipt will not bind.
+    pub fn not_bound(&self) -> Vec<Redacted> {
+        self.launch.not_bound(&self.bytes.subject)
     }
 
     /// What a signer would vouch for, given this specimen's `report`.

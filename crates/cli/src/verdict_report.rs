@@ -22,6 +22,9 @@ pub(crate) fn as_json(decision: &Decision, redactor: &Redactor) -> Value {
             "expiresAt": verified.fresh_until(),
         });
     }
+    if !decision.not_bound.is_empty() {
+        report["notBound"] = json!(decision.not_bound);
+    }
     if let Some(runnable) = &decision.runnable {
         report["launch"] = json!(redactor.json(&json!(runnable.argv())));
     }
@@ -65,6 +68,7 @@ pub(crate) fn as_lines(
             .iter()
             .map(|runnable| row("launch", shell_words(&runnable.argv(), redactor).to_string())),
     );
+    lines.extend(decision.not_bound.iter().map(|what| row("note", format!("not bound: {what}"))));
     lines
 }
 

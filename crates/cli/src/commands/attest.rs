@@ -97,7 +97,14 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let issued = issuer.issue(statements)?;
     match args.probe.output {
         Format::Json => {
-            output::json(&Attested { findings: &findings, receipts: issued.as_json() })?
+            let mut receipts = issued.as_json();
+            for (receipt, specimen) in receipts.iter_mut().zip(specimens.iter().flatten()) {
+                let not_bound = specimen.not_bound();
+                if !not_bound.is_empty() {
+                    receipt["notBound"] = serde_json::json!(not_bound);
+                }
+            }
+            output::json(&Attested { findings: &findings, receipts })?
         }
         Format::Terminal => issued.print("attested"),
     }

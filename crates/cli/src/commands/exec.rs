@@ -80,6 +80,7 @@ fn session(args: &Args) -> Result<Option<ExitStatus>> {
         guard::refuse(decision.reasons());
         return Ok(None);
     };
+    decision.not_bound.iter().for_each(|what| output::notice(format!("not bound: {what}")));
     warn_of_expiry(verified, &gate);
     let upstream = match &decision.runnable {
         Some(runnable) => {

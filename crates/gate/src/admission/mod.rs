@@ -44,6 +44,8 @@ pub struct Decision {
     /// The verified bytes, when they are on this machine.
     pub runnable: Option<Runnable>,
     pub notices: Vec<Redacted>,
+    /// What may run that the receipt does not bind.
+    pub not_bound: Vec<Redacted>,
 }
 
 #[derive(Clone)]
@@ -110,14 +112,16 @@ impl Gate {
     /// Gets the bytes of a verified decision ready. Changed bytes turn it into a refusal.
     pub fn opened(&self, launch: &Launch, decision: Decision) -> Result<Decision, Error> {
         let Options { depth, network, .. } = self.options;
-        decision.with_bytes(|verified| match launch.url() {
+        decision.with_bytes(launch, |verified| match launch.url() {
             Some(_) => Ok(None),
             None => self.packages.open(launch, verified, depth, network).map(Some),
         })
     }
 
     fn inspected(&self, launch: &Launch, decision: Decision) -> Result<Decision, Error> {
-        decision.with_bytes(|verified| self.packages.inspect(launch, verified, self.options.depth))
+        decision.with_bytes(launch, |verified| {
+            self.packages.inspect(launch, verified, self.options.depth)
+        })
     }
 
     /// The time that decisions are made for.
@@ -133,7 +137,7 @@ impl Decision {
     }
 
     fn new(subject: Option<Subject>, verdict: Verdict) -> Self {
-        Self { subject, verdict, runnable: None, notices: Vec::new() }
+        Self { subject, verdict, runnable: None, notices: Vec::new(), not_bound: Vec::new() }
     }
 
     pub fn verified(&self) -> Option<&Verified> {
@@ -153,6 +157,7 @@ impl Decision {
 
     fn with_bytes(
         mut self,
+        launch: &Launch,
         find: impl FnOnce(&Verified) -> Result<Option<Runnable>, package::Error>,
     ) -> Result<Self, Error> {
         match self.verified().map(find) {
@@ -160,6 +165,8 @@ impl Decision {
             Some(Err(error)) => self.verdict = Verdict::refused(vec![refusal(error)?]),
             None => {}
         }
+        self.not_bound =
+            self.verified().map(|it| launch.not_bound(it.subject())).unwrap_or_default();
         Ok(self)
     }
 }
