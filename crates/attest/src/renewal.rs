@@ -1,8 +1,10 @@
 //! When a new probe of the same bytes may follow an earlier receipt with nobody reviewing it.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use mcp_probe_receipt::{Check, Code, Observation, Predicate, Reason, Statement, Status, diff};
+use mcp_probe_receipt::{
+    Call, CallStatus, Check, Code, Observation, Predicate, Reason, Statement, Status, diff,
+};
 
 /// Refuses unless the catalog is unchanged, the calls that passed still pass, and no warning is new.
 pub fn check_renewal(earlier: &Observation, now: &Observation) -> Result<(), Reason> {
@@ -23,14 +25,25 @@ pub fn check_renewal(earlier: &Observation, now: &Observation) -> Result<(), Rea
             "review the change, and accept it with mcp-probe attest or mcp-probe host attest",
         ));
     }
-    let passing: HashSet<_> =
-        now.passed_calls().map(|call| (&call.tool, &call.case, call.source)).collect();
-    if let Some(call) = earlier
-        .passed_calls()
-        .find(|call| !passing.contains(&(&call.tool, &call.case, call.source)))
-    {
-        let again =
-            now.calls.iter().find(|again| (&again.tool, &again.case) == (&call.tool, &call.case));
+    let renamed = earlier.catalog.tool_names_in(&now.catalog);
+    // Redaction may give two tools one name, so each call now stands for one earlier call.
+    let mut passing: HashMap<_, Vec<&Call>> = HashMap::new();
+    now.passed_calls().for_each(|call| passing.entry(&call.tool).or_default().push(call));
+    for call in earlier.passed_calls() {
+        let names = renamed.get(&call.tool).into_iter().flatten().copied();
+        let names: Vec<_> = names.chain([&call.tool]).collect();
+        let mut take = |name| {
+            let calls = passing.get_mut(name)?;
+            let fits = |again: &Call| again.source == call.source && is_same_case(again, call);
+            let exact = calls.iter().position(|again| fits(again) && again.case == call.case);
+            let position = exact.or_else(|| calls.iter().position(|again| fits(again)))?;
+            Some(calls.swap_remove(position))
+        };
+        if names.iter().any(|name| take(*name).is_some()) {
+            continue;
+        }
+        let mut others = now.calls.iter().filter(|again| again.status != CallStatus::Pass);
+        let again = others.find(|again| names.contains(&&again.tool) && is_same_case(again, call));
         let why = match again.and_then(|again| again.error.as_ref()) {
             Some(error) => format!("does not pass now: {error}"),
             None => {
@@ -43,6 +56,13 @@ pub fn check_renewal(earlier: &Observation, now: &Observation) -> Result<(), Rea
     match now.warnings().difference(&earlier.warnings()).next() {
         Some(code) => failed(format!("the probe has a new warning, {code}")),
         None => Ok(()),
+    }
+}
+
+fn is_same_case(a: &Call, b: &Call) -> bool {
+    match (&a.case, &b.case) {
+        (Some(a), Some(b)) => a.may_equal(b),
+        (a, b) => a == b,
     }
 }
 

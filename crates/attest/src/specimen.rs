@@ -6,11 +6,11 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use mcp_probe_client::Server;
+use mcp_probe_client::{Server, fields};
 use mcp_probe_package::{self as package, Context, Launch, Packages, Runnable, confine::Confiner};
 use mcp_probe_probe::{Declaration, Report, ServerSpec, Target};
 use mcp_probe_receipt::{
-    Claims, Confinement, Literal, Lock, Platform, Predicate, Prober, Readiness, Redacted, Redactor,
+    Allowed, Claims, Confinement, Literal, Lock, Platform, Predicate, Prober, Readiness, Redacted,
     Span, Statement, Subject, Tag, Verified,
 };
 
@@ -41,6 +41,8 @@ struct Bytes {
     lock: Option<Lock>,
     runnable: Option<Runnable>,
     tags: Option<Vec<Tag>>,
+    /// In a renewal, what was attested before.
+    earlier: Option<Allowed>,
 }
 
 /// Reads a declared server's target or command.
@@ -79,7 +81,7 @@ impl Specimen {
             spec,
             launch,
             packages,
-            Bytes { subject, entry_point_is_default, lock, runnable, tags },
+            Bytes { subject, entry_point_is_default, lock, runnable, tags, earlier: None },
         )
     }
 
@@ -108,6 +110,7 @@ impl Specimen {
             lock: readiness.lock.clone(),
             runnable,
             tags: earlier.receipt().claims().tags(),
+            earlier: Some(earlier.allowed().clone()),
         };
         let launch = launch_of(&spec.server)?;
         Self::new(bench, spec, launch, bench.packages(), bytes)
@@ -184,13 +187,18 @@ impl Specimen {
     pub fn claims(&self, report: &Report, valid_for: Option<Span>) -> Claims {
         let mut claims = Claims::from(self.statement(report, valid_for));
         claims.extras.tags.clone_from(&self.bytes.tags);
+        claims.extras.fields = Some(match &self.bytes.earlier {
+            Some(earlier) => fields::still_attested(report.fields(), earlier),
+            None => report.fields().to_vec(),
+        });
         claims
     }
 
     /// The same, without the optional keys.
     pub fn statement(&self, report: &Report, valid_for: Option<Span>) -> Statement {
         let Bytes { subject, entry_point_is_default, lock, .. } = &self.bytes;
-        let redactor: &Redactor = self.spec.redactor();
+        let redactor = self.spec.receipt_redactor();
+        let note = self.confinement.note.as_ref().map(|note| redactor.text(note.as_str()));
         let readiness = Readiness {
             probed_at: report.timestamp,
             expires_at: valid_for.map(|span| report.timestamp.plus(span)),
@@ -213,7 +221,7 @@ impl Specimen {
             lock: lock.clone(),
             excluded: subject.excluded.clone(),
             observation: report.observation(),
-            confinement: self.confinement.clone(),
+            confinement: Confinement { note, ..self.confinement.clone() },
             ci: ci::from_environment(),
         };
         Statement {

@@ -6,11 +6,11 @@
 
 use std::collections::BTreeSet;
 
-use mcp_probe_receipt::{Catalog, ItemKind, Redactor, Variant};
+use mcp_probe_receipt::{Catalog, CatalogItem, ItemKind, Redactor, Variant};
 use serde_json::Value;
 
 use crate::{
-    Error, Failure, Introduction, List, Options, Server, Session,
+    Error, Failure, Introduction, List, Options, Server, Session, fields,
     session::revision::{Capability, LEGACY, MODERN, Stance},
 };
 
@@ -33,6 +33,16 @@ pub struct MissedVariant {
     pub error: Error,
 }
 
+/// What a server offered, over all its variants.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Recorded {
+    pub catalog: Catalog,
+    /// The text of its handshakes, other than the instructions.
+    pub fields: Vec<CatalogItem>,
+    pub missed: Vec<MissedVariant>,
+}
+
 /// Connects and lists in every way, and calls nothing.
 pub async fn list_catalog(
     server: &Server,
@@ -53,8 +63,18 @@ pub async fn record_catalog(
     first: Listed<'_>,
     redactor: &Redactor,
 ) -> (Catalog, Vec<MissedVariant>) {
-    let mut survey =
-        Survey { server, options, redactor, catalog: Catalog::default(), missed: Vec::new() };
+    let Recorded { catalog, missed, .. } = record_variants(server, options, first, redactor).await;
+    (catalog, missed)
+}
+
+/// [`record_catalog`], with the fields of the handshakes.
+pub async fn record_variants(
+    server: &Server,
+    options: &Options,
+    first: Listed<'_>,
+    redactor: &Redactor,
+) -> Recorded {
+    let mut survey = Survey { server, options, redactor, recorded: Recorded::default() };
     let plain = survey.record(first, &[]);
     let revision = first.introduction.protocol_version;
     survey.capabilities(revision, &plain).await;
@@ -73,7 +93,7 @@ pub async fn record_catalog(
             survey.older_revisions(revision, &plain).await;
         }
     }
-    (survey.catalog, survey.missed)
+    survey.recorded
 }
 
 impl Listed<'_> {
@@ -103,8 +123,7 @@ struct Survey<'a> {
     server: &'a Server,
     options: &'a Options,
     redactor: &'a Redactor,
-    catalog: Catalog,
-    missed: Vec<MissedVariant>,
+    recorded: Recorded,
 }
 
 impl Survey<'_> {
@@ -132,7 +151,7 @@ impl Survey<'_> {
     /// The revision that was agreed, and what was offered in it.
     async fn visit(&mut self, stance: Stance) -> Option<(&'static str, Offer)> {
         // A server that hung once would likely cost a whole timeout for each further variant.
-        if self.missed.iter().any(|missed| matches!(missed.error, Error::Timeout { .. })) {
+        if self.recorded.missed.iter().any(|missed| matches!(missed.error, Error::Timeout { .. })) {
             return None;
         }
         let listing = match Session::connect_as(self.server, self.options, stance.clone()).await {
@@ -149,7 +168,7 @@ impl Survey<'_> {
             Err(Failure { error, .. }) => {
                 let names = stance.capabilities.iter().map(|capability| capability.name());
                 let variant = [stance.revision].into_iter().chain(names).collect::<Vec<_>>();
-                self.missed.push(MissedVariant { variant: variant.join(" + "), error });
+                self.recorded.missed.push(MissedVariant { variant: variant.join(" + "), error });
                 None
             }
         }
@@ -158,10 +177,14 @@ impl Survey<'_> {
     fn record(&mut self, listed: Listed<'_>, capabilities: &[Capability]) -> Offer {
         let mut redactor = self.redactor.clone();
         self.server.obtained_secrets().iter().for_each(|secret| redactor.add_secret(secret));
-        let position = u32::try_from(self.catalog.variants.len()).ok();
-        listed.add_to(&mut self.catalog, capabilities, &redactor);
-        let items = ItemKind::ALL.into_iter().flat_map(|kind| self.catalog.items(kind));
-        let offered = items.filter(|item| item.variants.last().copied() == position);
+        let names = listed.tools.iter().chain(listed.prompts).filter_map(|it| it["name"].as_str());
+        redactor.spare_names(names);
+        let Recorded { catalog, fields, .. } = &mut self.recorded;
+        let position = u32::try_from(catalog.variants.len()).unwrap_or(u32::MAX);
+        listed.add_to(catalog, capabilities, &redactor);
+        fields::record(fields, &listed.introduction.result, position, &redactor);
+        let items = ItemKind::ALL.into_iter().flat_map(|kind| catalog.items(kind));
+        let offered = items.filter(|item| item.variants.last() == Some(&position));
         offered.map(|item| item.digest).collect()
     }
 }

@@ -6,6 +6,8 @@
 
 mod catalog;
 mod error;
+#[doc(hidden)]
+pub mod fields;
 mod http;
 mod link;
 mod message;
@@ -14,7 +16,7 @@ mod session;
 mod stdio;
 mod value;
 
-pub use catalog::{Listed, MissedVariant, list_catalog, record_catalog};
+pub use catalog::{Listed, MissedVariant, Recorded, list_catalog, record_catalog, record_variants};
 pub use error::{AuthStep, Error, Failure};
 pub use http::{
     ClientCredentials, ClientProof, Discovery, HttpServer, HttpTransport, header_annotation_fault,

@@ -57,6 +57,6 @@ impl<'a> Envelope<'a> {
     }
 }
 
-fn scalar(raw: Option<&RawValue>) -> Option<Value> {
+pub(crate) fn scalar(raw: Option<&RawValue>) -> Option<Value> {
     serde_json::from_str(raw.map(RawValue::get).filter(|text| text.len() <= LONGEST_SCALAR)?).ok()
 }

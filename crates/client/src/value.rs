@@ -29,6 +29,46 @@ pub(crate) fn parse_within(text: &[u8], room: usize) -> Result<(Value, usize), E
         .map_err(|error| Error::Protocol(format!("the server sent unusable JSON: {error}")))
 }
 
+/// A page of a list without the items that take it past the nesting limit, and their number.
+pub(crate) fn without_deep_items(page: &[u8]) -> (Vec<u8>, usize) {
+    // The page, a list, an item.
+    const ITEM: usize = 3;
+    let (mut kept, mut removed) = (Vec::with_capacity(page.len()), 0);
+    let (mut at, mut depth, mut deepest, mut item_start) = (0, 0_usize, 0, 0);
+    let (mut is_in_list, mut owes_comma) = (false, false);
+    while let Some(&byte) = page.get(at) {
+        let length = if byte == b'"' { string_length(&page[at + 1..]) + 2 } else { 1 };
+        let token = &page[at..page.len().min(at + length)];
+        at += length;
+        if byte.is_ascii_whitespace() || (std::mem::take(&mut owes_comma) && byte == b',') {
+            continue;
+        }
+        if matches!(byte, b'{' | b'[') {
+            depth += 1;
+            deepest = deepest.max(depth);
+            if depth == ITEM {
+                (item_start, deepest) = (kept.len(), depth);
+            } else if depth < ITEM {
+                is_in_list = byte == b'[';
+            }
+        }
+        kept.extend_from_slice(token);
+        if matches!(byte, b'}' | b']') {
+            if depth == ITEM && deepest > limits::NESTING {
+                kept.truncate(item_start);
+                if is_in_list {
+                    removed += 1;
+                    owes_comma = kept.pop_if(|last| *last == b',').is_none();
+                } else {
+                    kept.extend_from_slice(b"null");
+                }
+            }
+            depth = depth.saturating_sub(1);
+        }
+    }
+    (kept, removed)
+}
+
 /// Estimates what `serde_json` would allocate, and checks the depth.
 fn tree_size(text: &[u8]) -> Result<usize, Error> {
     const SLOT: usize = size_of::<Value>();
@@ -110,6 +150,18 @@ mod tests {
         assert!(matches!(parse_bounded(nested(129).as_bytes()), Err(Error::Limit(_))));
         let in_a_string = format!(r#""\"{}""#, "[".repeat(200));
         assert!(parse_bounded(in_a_string.as_bytes()).is_ok());
+    }
+
+    #[test]
+    fn only_the_items_past_the_limit_leave_a_page() {
+        let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+        let (fits, deep) = (nested(126), nested(127));
+        let page = format!(
+            r#"{{"a": [{deep} , {deep}, "[ \"", {deep}, {fits}, {deep}], "b": [{deep}], "c": {{"d": {deep}}}}}"#
+        );
+        let (kept, removed) = without_deep_items(page.as_bytes());
+        let expected = format!(r#"{{"a":["[ \"",{fits}],"b":[],"c":{{"d":null}}}}"#);
+        assert_eq!((String::from_utf8(kept).unwrap(), removed), (expected, 5));
     }
 
     #[test]

@@ -51,9 +51,20 @@ impl<'a> Journal<'a> {
             stderr: Vec::new(),
             total_latency_ms: 0,
             catalog: Catalog::default(),
+            fields: Vec::new(),
             contract: spec.contract(),
         };
         Self { spec, server, report, redactor: spec.redactor().clone(), started: Instant::now() }
+    }
+
+    /// For a probe whose report may be published.
+    pub(crate) fn hide_home(&mut self) {
+        self.redactor = self.spec.receipt_redactor();
+    }
+
+    /// A setting that names one of these tools or prompts is no secret.
+    pub(crate) fn spare_names(&mut self, items: &[Value]) {
+        self.redactor.spare_names(items.iter().filter_map(|item| item["name"].as_str()));
     }
 
     /// It also knows the tokens that have been obtained so far.

@@ -5,8 +5,8 @@
 use std::time::Instant;
 
 use mcp_probe_receipt::{
-    self as receipt, Attempt, CallSource, CallStatus, Catalog, Contract, Coverage, Observation,
-    Redacted, RedactedJson, Status, Time,
+    self as receipt, Attempt, CallSource, CallStatus, Catalog, CatalogItem, Contract, Coverage,
+    Observation, Redacted, RedactedJson, Status, Time,
 };
 use serde::Serialize;
 
@@ -44,6 +44,8 @@ pub struct Report {
     pub total_latency_ms: u32,
     #[serde(skip)]
     pub(crate) catalog: Catalog,
+    #[serde(skip)]
+    pub(crate) fields: Vec<CatalogItem>,
     #[serde(skip)]
     pub(crate) contract: Contract,
 }
@@ -92,6 +94,11 @@ pub struct Call {
 impl Report {
     pub fn calls(&self) -> &[Call] {
         self.tool_call_results.as_deref().unwrap_or_default()
+    }
+
+    /// The text of the server's handshakes, other than the instructions.
+    pub fn fields(&self) -> &[CatalogItem] {
+        &self.fields
     }
 
     /// The probe's part of a receipt.

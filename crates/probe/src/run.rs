@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
-use mcp_probe_client::{Listed, Options, Server, Session, StderrLine, StderrRule, record_catalog};
+use mcp_probe_client::{self as client, Listed, Options, Server, Session, StderrLine, StderrRule};
 use mcp_probe_receipt::Status;
 use serde_json::Value;
 
@@ -21,6 +21,9 @@ use crate::{
 /// Probes `server`, which the caller has made from `spec`. Whatever goes wrong is in the report.
 pub async fn probe(spec: &ServerSpec, server: Server) -> Report {
     let mut journal = Journal::new(spec, &server);
+    if spec.purpose == Purpose::Attest {
+        journal.hide_home();
+    }
     let Some(seen) = converse(&mut journal).await else { return journal.finish() };
     if let Some(made) = &seen.made {
         anonymous::check(&mut journal, &made.repeatable).await;
@@ -81,6 +84,7 @@ async fn examine(journal: &mut Journal<'_>, session: &mut Session) -> Option<See
     let spec = journal.spec;
     let introduction = session.introduction().clone();
     let tools = Arc::new(lists::tools(journal, session).await?);
+    journal.spare_names(&tools);
     journal.report.coverage.listed = u32::try_from(tools.len()).unwrap_or(u32::MAX);
     definitions::check(journal, &tools, &introduction).await;
     let policy = catalog_policy::check(&spec.catalog_policy, &tools);
@@ -95,6 +99,7 @@ async fn examine(journal: &mut Journal<'_>, session: &mut Session) -> Option<See
     let resources = lists::resources(journal, session).await;
     journal.report.resources = journal.summarise(resources, &["uri", "name", "description"]);
     let prompts = lists::prompts(journal, session).await;
+    journal.spare_names(&prompts);
     let mut made = None;
     if spec.makes_calls() && breaks_policy {
         journal.advise("no tool was called, because the catalog does not fit the policy");
@@ -113,9 +118,9 @@ async fn record_variants(journal: &mut Journal<'_>, seen: &Seen) {
         return;
     }
     let (server, options) = (journal.server, start_options(journal.spec));
-    let (catalog, missed) = record_catalog(server, &options, first, journal.redactor()).await;
-    journal.report.catalog = catalog;
-    missed.iter().for_each(|missed| journal.advise(&missed.to_string()));
+    let recorded = client::record_variants(server, &options, first, journal.redactor()).await;
+    (journal.report.catalog, journal.report.fields) = (recorded.catalog, recorded.fields);
+    recorded.missed.iter().for_each(|missed| journal.advise(&missed.to_string()));
 }
 
 pub(crate) fn options(spec: &ServerSpec) -> Options {

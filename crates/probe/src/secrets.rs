@@ -62,10 +62,11 @@ fn without_public_names(command: &[String]) -> Vec<&str> {
     for word in words.iter().map(String::as_str) {
         let is_value =
             previous.starts_with('-') && !previous.contains('=') && !SWITCHES.contains(&previous);
+        let names_package = PACKAGE_FLAGS.contains(&previous) || previous.ends_with("-package");
         let is_name = awaits_package && !word.starts_with('-') && !word.contains("://");
         if is_name && !is_value {
             awaits_package = SUBCOMMANDS.contains(&word);
-        } else if !(is_name && PACKAGE_FLAGS.contains(&previous)) {
+        } else if !(is_name && names_package) {
             kept.push(word);
         }
         previous = word;
@@ -86,6 +87,7 @@ mod tests {
                 "--from --token VALUE VALUE",
             ),
             ("docker run -i -e A=VALUE acme/crm-server", "-i -e A=VALUE"),
+            ("uvx --refresh-package notes-db notes-db", "--refresh-package"),
             ("./server VALUE", "VALUE"),
         ] {
             let words: Vec<String> = command.split(' ').map(Into::into).collect();

@@ -146,6 +146,15 @@ impl ServerSpec {
         &self.redactor
     }
 
+    /// The same for text that goes into a receipt, where the home directory reads `~`.
+    pub fn receipt_redactor(&self) -> Redactor {
+        let mut redactor = self.redactor.clone();
+        let home = std::env::home_dir();
+        let real = home.as_ref().and_then(|home| home.canonicalize().ok());
+        home.iter().chain(&real).for_each(|path| redactor.add_home(&path.to_string_lossy()));
+        redactor
+    }
+
     /// For a secret that was put into the declaration before it got here.
     pub fn add_secret(&mut self, value: &str) {
         self.redactor.add_secret(value);

@@ -1,6 +1,6 @@
 //! What a server offered: its tools, prompts and instructions, each with a digest.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -170,6 +170,21 @@ impl Catalog {
             ItemKind::Prompt => &self.prompts,
             ItemKind::Instructions => &self.instructions,
         }
+    }
+
+    /// For each tool's name, its names in `other`. Two probes may redact one name differently, so
+    /// an equal digest counts as well as an equal name.
+    pub fn tool_names_in<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> HashMap<&'a Redacted, HashSet<&'a Redacted>> {
+        let by_digest: HashMap<_, _> = other.tools.iter().map(|it| (it.digest, &it.name)).collect();
+        let mut names: HashMap<_, HashSet<_>> = HashMap::new();
+        for tool in &self.tools {
+            let name = by_digest.get(&tool.digest).copied().unwrap_or(&tool.name);
+            names.entry(&tool.name).or_default().insert(name);
+        }
+        names
     }
 
     fn items_mut(&mut self, kind: ItemKind) -> &mut Vec<CatalogItem> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Binding, Literal, Reason, Statement, Time};
+use crate::{Binding, CatalogItem, Literal, Reason, Statement, Time};
 
 /// Everything that a signer signs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +20,10 @@ pub struct Extras {
     /// The tags that led the prober to this release. `None` when the prober recorded no such thing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tags: Option<Vec<Tag>>,
+    /// The text of the server's handshakes other than its instructions, such as `serverInfo.title`.
+    /// Each definition is the pair of a path and a value. `None` when the prober recorded no such thing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fields: Option<Vec<CatalogItem>>,
 }
 
 /// A dist-tag or an image tag, and when the registry said that it meant the subject.

@@ -15,6 +15,8 @@ use crate::{AuthStep, Error, Transport, link::Event};
 
 /// For the courtesies at the end of a session, which nobody should wait long for.
 const FAREWELL: Duration = Duration::from_secs(1);
+/// Each holds a task and a connection. A host has a few.
+const MOST_UNDER_WAY: usize = 1024;
 
 /// Sends each message in a task of its own, so that a slow call holds up no other.
 pub struct HttpLink {
@@ -79,6 +81,12 @@ impl HttpLink {
             exchange.carry(message, step).await;
         });
         self.requests.extend(id.map(|id| (id, task)));
+    }
+
+    /// Whether so many messages are under way that the next should wait.
+    pub fn is_full(&mut self) -> bool {
+        while self.tasks.try_join_next().is_some() {}
+        self.tasks.len() >= MOST_UNDER_WAY
     }
 
     /// Nothing is lost when this future is dropped.

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use crate::message::Envelope;
+use crate::message::{Envelope, scalar};
 
 pub(super) struct Outgoing {
     pub body: Bytes,
@@ -34,7 +34,8 @@ struct Params<'a> {
     name: Option<String>,
     uri: Option<String>,
     task_id: Option<String>,
-    request_id: Option<Value>,
+    #[serde(borrow)]
+    request_id: Option<&'a RawValue>,
     #[serde(borrow)]
     arguments: Option<&'a RawValue>,
     #[serde(rename = "_meta")]
@@ -61,7 +62,7 @@ impl Outgoing {
             _ => None,
         };
         let is_cancellation = method.as_deref() == Some("notifications/cancelled");
-        let cancels = params.request_id.filter(|_| is_cancellation);
+        let cancels = scalar(params.request_id).filter(|_| is_cancellation);
         let revision = params.meta.and_then(|meta| meta.revision);
         Self { body: text.into(), method, ids, revision, name, cancels, is_replay: false }
     }

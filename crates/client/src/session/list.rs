@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use mcp_probe_receipt::{
     Sha256,
-    limits::{LIST_ITEMS, LIST_PAGES},
+    limits::{LIST_ITEMS, LIST_PAGES, NESTING},
 };
 use serde_json::{Map, Value};
 
@@ -33,6 +33,25 @@ impl List {
 impl Session {
     /// Every item as it came. One deadline covers all pages.
     pub async fn list(&mut self, list: List) -> Result<Vec<Value>, Error> {
+        self.peer.deep_items = Some(0);
+        let items = self.pages(list).await;
+        self.left_out = self.peer.deep_items.take().unwrap_or_default();
+        match items {
+            Ok(items) if items.is_empty() && self.left_out > 0 && list == List::Tools => {
+                Err(Error::Limit(format!(
+                    "each tool makes the list nested more than {NESTING} levels deep"
+                )))
+            }
+            items => items,
+        }
+    }
+
+    /// How many items the last list lacks because they were nested too deep.
+    pub fn left_out(&self) -> usize {
+        self.left_out
+    }
+
+    async fn pages(&mut self, list: List) -> Result<Vec<Value>, Error> {
         let (key, deadline) = (list.capability(), Deadline::after(self.timeout));
         let method = format!("{key}/list");
         let (mut items, mut size) = (Vec::new(), 0);

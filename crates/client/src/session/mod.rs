@@ -71,6 +71,7 @@ pub struct Session {
     timeout: Duration,
     /// The memory of the lists that the caller has been given.
     held: HashMap<List, usize>,
+    left_out: usize,
     unanswered_discover: Option<u64>,
 }
 
@@ -120,6 +121,7 @@ impl Session {
             introduction,
             timeout: options.timeout,
             held: HashMap::new(),
+            left_out: 0,
             unanswered_discover: None,
         })
     }

@@ -43,6 +43,8 @@ pub(super) struct Peer {
     pub link: Link,
     /// The memory that the next answer may take.
     pub room: usize,
+    /// While a list is read: how many of its items were nested too deep, and left out.
+    pub deep_items: Option<usize>,
     last_id: u64,
     pending: HashSet<u64>,
     answered: HashMap<u64, Answer>,
@@ -66,6 +68,7 @@ impl Peer {
         Self {
             link,
             room: value::MEMORY,
+            deep_items: None,
             last_id: 0,
             pending: HashSet::new(),
             answered: HashMap::new(),
@@ -188,10 +191,14 @@ impl Peer {
         match (message.is_jsonrpc(), message.method(), id) {
             (true, Some(method), Some(id)) => self.serve(&method, &id),
             (true, Some(_), None) => {}
-            (true, None, _) if ours.is_some() => self.settle(ours, |room| read(message, room)),
+            (true, None, _) if ours.is_some() => {
+                let mut deep_items = self.deep_items;
+                self.settle(ours, |room| read(message, room, deep_items.as_mut()));
+                self.deep_items = deep_items;
+            }
             // A server that cannot read a request cannot name it either.
             (true, None, None) if message.error.is_some() => {
-                self.settle(self.newest_pending(), |room| read(message, room));
+                self.settle(self.newest_pending(), |room| read(message, room, None));
             }
             (true, None, Some(id)) => self.noise.stray_id = Some(id),
             (false, None, _) if ours.is_some() && message.is_response() => {
@@ -250,11 +257,20 @@ fn mentions_jsonrpc(text: &[u8]) -> bool {
     memchr::memmem::find(text, b"\"jsonrpc\"").is_some()
 }
 
-fn read(message: &Envelope<'_>, room: usize) -> Answer {
+fn read(message: &Envelope<'_>, room: usize, deep_items: Option<&mut usize>) -> Answer {
     let parse = |raw: &serde_json::value::RawValue| value::parse_within(raw.get().as_bytes(), room);
     match (message.result, message.error) {
         (_, Some(error)) => Err(Error::from_rpc(parse(error)?.0)),
-        (Some(result), None) if result.get().starts_with('{') => parse(result),
+        (Some(result), None) if result.get().starts_with('{') => {
+            match (parse(result), deep_items) {
+                (Err(Error::Limit(_)), Some(count)) => {
+                    let (page, removed) = value::without_deep_items(result.get().as_bytes());
+                    *count += removed;
+                    value::parse_within(&page, room)
+                }
+                (answer, _) => answer,
+            }
+        }
         _ => Err(Error::Protocol("the server's answer has no result object and no error".into())),
     }
 }

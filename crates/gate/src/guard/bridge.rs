@@ -1,6 +1,6 @@
 //! A session with a URL, which the host sees as a stdio server.
 
-use std::{io, process::ExitStatus};
+use std::{io, process::ExitStatus, time::Duration};
 
 use mcp_probe_client::{
     Error, HttpServer,
@@ -15,6 +15,10 @@ use super::{
     relay::{Notify, Relay},
     signals::{self, Signals},
 };
+
+/// The host's lines that wait for the link. With more, the host must wait.
+const QUEUED_LINES: usize = 64;
+const GLANCE: Duration = Duration::from_millis(10);
 
 /// What the filter hears of the server.
 enum Heard {
@@ -38,9 +42,10 @@ pub(super) async fn run(
     notify: Notify,
 ) -> io::Result<ExitStatus> {
     let mut signals = Signals::listen()?;
-    let (to_link, mut from_host) = mpsc::unbounded_channel();
+    let (to_link, mut from_host) = mpsc::channel(QUEUED_LINES);
     let (to_filter, mut from_link) = mpsc::channel::<Heard>(1);
-    let sink = move |line| to_link.send(line).map_err(|_| io::ErrorKind::BrokenPipe.into());
+    let sink =
+        move |line| to_link.blocking_send(line).map_err(|_| io::ErrorKind::BrokenPipe.into());
     let relay = Relay::start(filter, Box::new(sink), notify.clone())?;
     let heard = std::iter::from_fn(move || from_link.blocking_recv());
     relay.read_server(heard.map(|heard| move |filter: &mut _| heard.tell(filter)))?;
@@ -53,8 +58,10 @@ pub(super) async fn run(
     let mut link = HttpLink::for_host(server);
     let carry = async {
         loop {
+            let is_full = link.is_full();
             let event = tokio::select! {
-                Some(line) = from_host.recv() => {
+                () = tokio::time::sleep(GLANCE), if is_full => continue,
+                Some(line) = from_host.recv(), if !is_full => {
                     send(&mut link, line);
                     continue;
                 }
@@ -70,7 +77,9 @@ pub(super) async fn run(
                 Event::Failed(id, error) => {
                     let cause = describe(&error);
                     if error.is_auth() || !error.is_answer() {
-                        notify(&cause);
+                        // A host that does not read our stderr must not keep us from a signal.
+                        let (notify, cause) = (notify.clone(), cause.clone());
+                        let _ = tokio::task::spawn_blocking(move || notify(&cause)).await;
                     }
                     error_line(&id, &failure(&cause))
                 }

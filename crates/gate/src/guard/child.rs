@@ -8,7 +8,7 @@ use std::{
 
 use mcp_probe_client::relay::ProcessGroup;
 use mcp_probe_receipt::Allowed;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::{
     filter::Filter,
@@ -18,6 +18,8 @@ use super::{
 
 /// For leaving unasked once the session is over, and again for leaving after SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);
+/// From a signal that ends the session until we are gone, whatever the host and the server do.
+const AFTER_SIGNAL: Duration = Duration::from_secs(5);
 
 pub(super) async fn run(
     mut command: Command,
@@ -41,10 +43,18 @@ pub(super) async fn run(
 
     let mut exit = tokio::task::spawn_blocking(move || child.wait());
     let mut overdue = std::pin::pin!(overdue(&relay));
+    let mut ending = None;
     let status = loop {
         tokio::select! {
             status = &mut exit => break status??,
-            signal = signals.next() => signal.forward(&group),
+            signal = signals.next() => {
+                if signal.ends_session() && ending.is_none() {
+                    group.note_descendants();
+                    ending = Some((Instant::now() + AFTER_SIGNAL, signal.as_status()));
+                }
+                signal.forward(&group);
+            }
+            status = time_is_up(ending) => return Ok(status),
             () = &mut overdue => {
                 group.note_descendants();
                 group.terminate();
@@ -66,8 +76,18 @@ pub(super) async fn run(
     tokio::select! {
         () = last_words => {}
         _ = signals.next() => {}
+        _ = time_is_up(ending) => {}
     }
     Ok(if relay.progress().stopped { signals::failure() } else { status })
+}
+
+/// Returns the status of the signal that ends the session, once its time has run out.
+async fn time_is_up(ending: Option<(Instant, ExitStatus)>) -> ExitStatus {
+    let Some((deadline, status)) = ending else {
+        return std::future::pending().await;
+    };
+    sleep_until(deadline).await;
+    status
 }
 
 /// Returns when the server should be gone, and is not.

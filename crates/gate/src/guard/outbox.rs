@@ -7,9 +7,15 @@
 use std::{
     collections::VecDeque,
     io,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread::{self, Thread},
 };
+
+/// Queued bytes from which a reader must wait, so that a side that never reads cannot fill the memory.
+const BACKLOG_BYTES: usize = 16 << 20;
 
 /// Takes whole lines. Dropping it closes the stream.
 pub(super) type Sink = Box<dyn FnMut(Vec<u8>) -> io::Result<()> + Send>;
@@ -23,12 +29,17 @@ pub(super) struct Outbox {
 struct Shared {
     /// `None` stands for the end of the stream.
     queue: Mutex<VecDeque<Option<Vec<u8>>>>,
+    queued_bytes: AtomicUsize,
     sink: Mutex<Option<Sink>>,
 }
 
 impl Outbox {
     pub fn new(sink: Sink) -> io::Result<Self> {
-        let shared = Arc::new(Shared { queue: Mutex::default(), sink: Mutex::new(Some(sink)) });
+        let shared = Arc::new(Shared {
+            queue: Mutex::default(),
+            queued_bytes: AtomicUsize::new(0),
+            sink: Mutex::new(Some(sink)),
+        });
         let errands = Arc::clone(&shared);
         let courier = thread::Builder::new().spawn(move || {
             while errands.flush() {
@@ -42,6 +53,7 @@ impl Outbox {
     pub fn queue(&self, lines: Vec<Vec<u8>>) -> bool {
         let is_any = !lines.is_empty();
         if is_any {
+            self.shared.queued_bytes.fetch_add(lines.iter().map(Vec::len).sum(), Ordering::Relaxed);
             lock(&self.shared.queue).extend(lines.into_iter().map(Some));
         }
         is_any
@@ -52,14 +64,18 @@ impl Outbox {
         self.shared.flush()
     }
 
+    /// Leaves the writing to the courier, unless that has fallen far behind.
     pub fn flush_later(&self) {
         self.courier.unpark();
+        if self.shared.queued_bytes.load(Ordering::Relaxed) > BACKLOG_BYTES {
+            self.flush();
+        }
     }
 
     /// Closes the stream after what is queued.
     pub fn close(&self) {
         lock(&self.shared.queue).push_back(None);
-        self.flush_later();
+        self.courier.unpark();
     }
 }
 
@@ -70,6 +86,7 @@ impl Shared {
             let Some(next) = lock(&self.queue).pop_front() else {
                 return sink.is_some();
             };
+            self.queued_bytes.fetch_sub(next.as_ref().map_or(0, Vec::len), Ordering::Relaxed);
             if next.zip(sink.as_mut()).is_none_or(|(line, write)| write(line).is_err()) {
                 *sink = None;
             }

@@ -35,7 +35,12 @@ mod platform {
     }
 
     impl Received {
-        pub fn forward(self, group: &ProcessGroup) {
+        /// Whether it asks us to end. The others are only the server's business.
+        pub fn ends_session(&self) -> bool {
+            ![Signal::USR1, Signal::USR2].contains(&self.0)
+        }
+
+        pub fn forward(&self, group: &ProcessGroup) {
             group.signal(self.0);
         }
 
@@ -73,8 +78,12 @@ mod platform {
     }
 
     impl Received {
+        pub fn ends_session(&self) -> bool {
+            true
+        }
+
         /// The console has already told the child.
-        pub fn forward(self, _: &ProcessGroup) {}
+        pub fn forward(&self, _: &ProcessGroup) {}
 
         pub fn as_status(&self) -> ExitStatus {
             failure()

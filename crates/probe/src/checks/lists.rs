@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use mcp_probe_client::{Error, List, Session};
+use mcp_probe_receipt::limits::NESTING;
 use serde_json::Value;
 
 use super::{Finding, connection};
@@ -16,6 +17,7 @@ pub(crate) async fn tools(journal: &mut Journal<'_>, session: &mut Session) -> O
     let started = Instant::now();
     let listed = session.list(List::Tools).await;
     let latency_ms = Some(millis_since(started));
+    advise_of_left_out(journal, session, "tool");
     let offers = |list| session.introduction().offers(list);
     let tools = match listed {
         Ok(tools) => tools,
@@ -57,6 +59,7 @@ async fn if_offered(
     }
     let started = Instant::now();
     let listed = session.list(list).await;
+    advise_of_left_out(journal, session, noun);
     let finding = match &listed {
         Ok(items) => Finding::pass(counted(items.len(), noun)),
         Err(Error::Rpc { code: METHOD_NOT_FOUND, .. }) => {
@@ -71,6 +74,16 @@ async fn if_offered(
     };
     journal.check(name, finding, Some(millis_since(started)));
     listed.unwrap_or_default()
+}
+
+/// A warning would keep the whole server from starting, and the guard withholds only these items.
+fn advise_of_left_out(journal: &mut Journal<'_>, session: &Session, noun: &str) {
+    if session.left_out() > 0 {
+        journal.advise(&format!(
+            "left out {} that made the list nested more than {NESTING} levels deep",
+            counted(session.left_out(), noun)
+        ));
+    }
 }
 
 fn code(error: &Error) -> Code {

@@ -1,11 +1,11 @@
 //! Pairs the items of two catalogs by name.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
 use super::{Change, Impact, change::Recorder, definition};
-use crate::{CatalogItem, ItemKind};
+use crate::{CatalogItem, ItemKind, Redacted};
 
 pub(super) fn compare(
     kind: ItemKind,
@@ -14,8 +14,12 @@ pub(super) fn compare(
     changes: &mut Vec<Change>,
 ) {
     let mut by_name: BTreeMap<&str, (Vec<_>, Vec<_>)> = BTreeMap::new();
+    let unchanged: HashMap<_, _> = new.iter().map(|item| (item.digest, item)).collect();
+    let mut strangers = Strangers::among(new, old);
     for item in old {
-        by_name.entry(item.name.as_str()).or_default().0.push(item);
+        // Two probes may redact one name differently.
+        let successor = unchanged.get(&item.digest).copied().or_else(|| strangers.take(item));
+        by_name.entry(successor.unwrap_or(item).name.as_str()).or_default().0.push(item);
     }
     for item in new {
         by_name.entry(item.name.as_str()).or_default().1.push(item);
@@ -43,6 +47,35 @@ pub(super) fn compare(
             };
             recorder.record("", Impact::None, message, None, Some(after));
         }
+    }
+}
+
+/// New items that neither a name nor a digest ties to an old one.
+struct Strangers<'a> {
+    items: Vec<&'a CatalogItem>,
+    new_names: HashSet<&'a Redacted>,
+}
+
+impl<'a> Strangers<'a> {
+    /// Pairing takes quadratic time, and past this many the lists have little in common.
+    const MOST: usize = 100;
+
+    fn among(new: &'a [CatalogItem], old: &[CatalogItem]) -> Self {
+        let (names, digests): (HashSet<_>, HashSet<_>) =
+            old.iter().map(|item| (&item.name, item.digest)).unzip();
+        let items =
+            new.iter().filter(|it| !names.contains(&it.name) && !digests.contains(&it.digest));
+        let new_names = new.iter().map(|item| &item.name).collect();
+        Self { items: items.take(Self::MOST).collect(), new_names }
+    }
+
+    /// The one whose name could be that of `old`, had both been redacted alike.
+    fn take(&mut self, old: &CatalogItem) -> Option<&'a CatalogItem> {
+        if self.new_names.contains(&old.name) {
+            return None;
+        }
+        let position = self.items.iter().position(|item| item.name.may_equal(&old.name))?;
+        Some(self.items.remove(position))
     }
 }
 

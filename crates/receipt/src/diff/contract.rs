@@ -54,7 +54,10 @@ pub(super) fn compare_probes(old: &Readiness, new: &Readiness, changes: &mut Vec
     compare(recorder, "digest", Impact::None, old.contract.digest, new.contract.digest);
     compare(recorder, "coverage", Impact::None, in_words(&old.coverage), in_words(&new.coverage));
 
-    let (before, after) = (proven_tools(old), proven_tools(new));
+    let renamed = old.catalog.tool_names_in(&new.catalog);
+    let as_now = |tool| renamed.get(tool).map_or(vec![tool], |all| all.iter().copied().collect());
+    let before: BTreeSet<_> = proven_tools(old).into_iter().flat_map(as_now).collect();
+    let after = proven_tools(new);
     let listed: BTreeSet<_> = new.catalog.tools.iter().map(|tool| &tool.name).collect();
     let lost: Vec<_> = before.difference(&after).filter(|tool| listed.contains(**tool)).collect();
     if !lost.is_empty() {

@@ -4,7 +4,7 @@ use base64::{Engine as _, engine::general_purpose::STANDARD};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::Redactor;
+use super::{Certainty, Redactor};
 
 /// Under an ordinary name, a shorter value is a setting such as `debug`.
 const SHORTEST_OPAQUE: usize = 8;
@@ -74,7 +74,8 @@ impl Redactor {
         for argument in arguments.iter().map(AsRef::as_ref) {
             let assignment = argument
                 .split_once('=')
-                .filter(|(name, value)| is_name(name) && !value.trim_end_matches('=').is_empty());
+                .filter(|(name, value)| is_name(name) && !value.trim_end_matches('=').is_empty())
+                .filter(|_| !is_pin(argument));
             let header = argument.split_once(':').filter(|_| matches!(flag, "-H" | "--header"));
             match (header, assignment) {
                 (Some((name, value)), _) => self.add_header(name, value.trim()),
@@ -118,8 +119,11 @@ impl Redactor {
             ["file", "path", "dir", "sock"].iter().any(|end| name.to_lowercase().ends_with(end));
         let is_url = value.contains("://") && Url::parse(value).is_ok_and(|url| url.has_host());
         self.add_url(value);
-        if (is_secret_name(name) && !is_switch && !is_location) || (!is_url && is_opaque(value)) {
+        let is_login = value.contains(':') && !is_url && is_login_name(name);
+        if (is_secret_name(name) && !is_switch && !is_location) || is_login {
             self.add_secret(value);
+        } else if !is_url && is_opaque(value) {
+            self.add(value, Certainty::Guess);
         }
         // Connection strings and JSON blobs: a server may print only the part that matters.
         for part in value.split([';', ',', ' ', '&', '\n']).filter(|part| part.len() < value.len())
@@ -147,17 +151,44 @@ fn is_secret_name(name: &str) -> bool {
         || name.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| SECRET_WORDS.contains(&word))
 }
 
+/// Under such a name, `admin:letmein` is a user and a password.
+fn is_login_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    name == "-u" || ["user", "login", "creds", "account"].iter().any(|end| name.ends_with(end))
+}
+
+/// A package at a version: `notes-db==2025.8.15`, `notes[cli]>=1.2,<2` or `@acme/notes@1.0.0-rc.1`.
+fn is_pin(value: &str) -> bool {
+    let by_operator = ["==", ">=", "<=", "~=", "!="].iter().find_map(|it| value.split_once(it));
+    let by_at = || value.rsplit_once('@').filter(|(name, _)| *name == name.to_lowercase());
+    by_operator.or_else(by_at).is_some_and(|(name, version)| {
+        let holds_only = |text: &str, marks: &str| {
+            text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+        };
+        let is_number = |text: &str| text.parse::<u32>().is_ok();
+        let numbers = version.trim_start_matches(['^', '~', 'v']).split_once('.');
+        !name.starts_with('-')
+            && holds_only(name, "-_./@[],")
+            && numbers
+                .is_some_and(|(major, rest)| is_number(major) && holds_only(rest, ".*+-,<>=!"))
+    })
+}
+
 /// Long enough to be a credential, and not a path, a file name, a word or a version.
 fn is_opaque(value: &str) -> bool {
     let is_path = value.starts_with(['/', '~'])
-        || value.starts_with("./")
-        || value.starts_with("../")
-        || value.get(1..3) == Some(":\\");
+        || ["./", "../", ".\\", "..\\", "\\\\"].iter().any(|start| value.starts_with(start))
+        || matches!(value.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z', b':', b'/' | b'\\', ..]);
     let is_file_name = value.rsplit_once('.').is_some_and(|(_, extension)| {
         (2..=6).contains(&extension.len()) && extension.bytes().all(|b| b.is_ascii_lowercase())
     });
-    let is_word = value.len() <= 14 && value.bytes().all(|b| b.is_ascii_lowercase() || b == b',');
+    let is_one_word =
+        |text: &str| text.len() <= 14 && text.bytes().all(|b| b.is_ascii_lowercase() || b == b',');
+    // Such as a task, `boost:mcp`, or an entry point, `notes_db.server:main`.
+    let is_qualified = value.contains(':') && value.split([':', '.', '_', '-']).all(is_one_word);
+    let is_word = is_one_word(value) || is_qualified;
     let is_version =
         value.contains('.') && value.bytes().all(|b| b.is_ascii_digit() || b".:v".contains(&b));
-    value.len() >= SHORTEST_OPAQUE && !(is_path || is_file_name || is_word || is_version)
+    value.len() >= SHORTEST_OPAQUE
+        && !(is_path || is_file_name || is_word || is_version || is_pin(value))
 }

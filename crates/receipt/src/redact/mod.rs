@@ -1,6 +1,7 @@
 //! Keeps secrets out of text, and makes what remains safe to print.
 
 mod handed_over;
+mod home;
 mod secret;
 mod shapes;
 
@@ -9,7 +10,7 @@ use std::{fmt, ops::Range};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::secret::Secret;
+use self::{home::Home, secret::Secret};
 use crate::{JsonText, text::visible};
 
 const MASK: &str = "[REDACTED]";
@@ -28,6 +29,25 @@ impl Redacted {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// Whether something was removed from it.
+    pub fn is_masked(&self) -> bool {
+        self.0.contains(MASK)
+    }
+
+    /// Whether both could be one text, redacted by probes that knew different secrets.
+    pub fn may_equal(&self, other: &Self) -> bool {
+        if !self.is_masked() && !other.is_masked() {
+            return self == other;
+        }
+        let ends = |text| {
+            let start = str::split_once(text, MASK).map_or(text, |(start, _)| start);
+            (start, str::rsplit_once(text, MASK).map_or(text, |(_, end)| end))
+        };
+        let ((a_start, a_end), (b_start, b_end)) = (ends(self.as_str()), ends(other.as_str()));
+        (a_start.starts_with(b_start) || b_start.starts_with(a_start))
+            && (a_end.ends_with(b_end) || b_end.ends_with(a_end))
     }
 
     /// At most `limit` characters and an ellipsis. Cutting after redaction cannot split a secret.
@@ -73,6 +93,12 @@ impl RedactedJson {
 #[derive(Clone, Default)]
 pub struct Redactor {
     secrets: Vec<Secret>,
+    homes: Vec<Home>,
+}
+
+enum Certainty {
+    Known,
+    Guess,
 }
 
 impl fmt::Debug for Redactor {
@@ -84,11 +110,34 @@ impl fmt::Debug for Redactor {
 impl Redactor {
     /// From now on removes `value`, also when it is base64-, URL- or JSON-encoded.
     pub fn add_secret(&mut self, value: &str) {
+        self.add(value, Certainty::Known);
+    }
+
+    /// From now on writes `~` for this directory.
+    pub fn add_home(&mut self, path: &str) {
+        self.homes.extend(Home::new(path));
+    }
+
+    /// Forgets values that were only guessed to be secrets, and are plain words within these names
+    /// of tools or prompts. `ENABLED=get_note` is a setting, and policies go by the name.
+    pub fn spare_names<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
+        let names: Vec<&str> = names.into_iter().collect();
+        self.secrets.retain(|secret| {
+            let text = secret.text();
+            let is_words = text.bytes().all(|b| b.is_ascii_alphabetic() || b"_-.".contains(&b))
+                && text.bytes().filter(u8::is_ascii_uppercase).count() * 4 <= text.len();
+            !(secret.is_guess && is_words && names.iter().any(|name| name.contains(text)))
+        });
+    }
+
+    fn add(&mut self, value: &str, certainty: Certainty) {
+        let is_guess = matches!(certainty, Certainty::Guess);
         // A server may print one line of a key, or stderr may be read line by line.
         let lines = value.lines().filter(|line| line.len() >= 16 && !line.starts_with("-----"));
         for part in std::iter::once(value).chain(lines).map(str::trim) {
-            if !self.secrets.iter().any(|known| known.is(part)) {
-                self.secrets.extend(Secret::new(part));
+            match self.secrets.iter_mut().find(|known| known.is(part)) {
+                Some(known) => known.is_guess &= is_guess,
+                None => self.secrets.extend(Secret::new(part, is_guess)),
             }
         }
     }
@@ -120,23 +169,28 @@ impl Redactor {
         }
     }
 
-    /// Finds every match first and merges them, so that one secret cannot shield part of another.
     fn mask(&self, text: &str) -> String {
-        let mut found: Vec<Range<usize>> = Vec::new();
-        for secret in &self.secrets {
-            secret.find(text, &mut found);
-        }
+        let mut found = Vec::new();
+        self.secrets.iter().for_each(|secret| secret.find(text, &mut found));
         shapes::find(text, &mut found);
-        found.sort_by_key(|range| range.start);
-        let mut masked = String::with_capacity(text.len());
-        let mut copied: Option<usize> = None;
-        for range in found {
-            if copied.is_none_or(|end| range.start > end) {
-                masked.push_str(&text[copied.unwrap_or(0)..range.start]);
-                masked.push_str(MASK);
-            }
-            copied = copied.max(Some(range.end));
-        }
-        masked + &text[copied.unwrap_or(0)..]
+        let masked = replaced(text, found, MASK);
+        let mut homes = Vec::new();
+        self.homes.iter().for_each(|home| home.find(&masked, &mut homes));
+        if homes.is_empty() { masked } else { replaced(&masked, homes, "~") }
     }
+}
+
+/// Matches are merged, so that one secret cannot shield part of another.
+fn replaced(text: &str, mut found: Vec<Range<usize>>, replacement: &str) -> String {
+    found.sort_by_key(|range| range.start);
+    let mut masked = String::with_capacity(text.len());
+    let mut copied: Option<usize> = None;
+    for range in found {
+        if copied.is_none_or(|end| range.start > end) {
+            masked.push_str(&text[copied.unwrap_or(0)..range.start]);
+            masked.push_str(replacement);
+        }
+        copied = copied.max(Some(range.end));
+    }
+    masked + &text[copied.unwrap_or(0)..]
 }

@@ -16,10 +16,12 @@ const SHORTEST_ENCODED: usize = 7;
 pub(super) struct Secret {
     /// The secret itself, then its base64 forms.
     spellings: Vec<Spelling>,
+    /// Only its looks suggest that it is a secret, and not its name or its place.
+    pub is_guess: bool,
 }
 
 #[derive(Clone)]
-struct Spelling {
+pub(super) struct Spelling {
     text: String,
     /// Its longest run of letters and digits, which no encoder escapes.
     cue: String,
@@ -28,7 +30,7 @@ struct Spelling {
 }
 
 impl Secret {
-    pub(super) fn new(value: &str) -> Option<Self> {
+    pub(super) fn new(value: &str, is_guess: bool) -> Option<Self> {
         if value.len() < SHORTEST {
             return None;
         }
@@ -49,31 +51,40 @@ impl Secret {
                 }
             }
         }
-        Some(Self { spellings: spellings.into_iter().map(Spelling::new).collect() })
+        Some(Self { spellings: spellings.into_iter().map(Spelling::new).collect(), is_guess })
     }
 
     pub(super) fn is(&self, value: &str) -> bool {
-        self.spellings[0].text == value
+        self.text() == value
+    }
+
+    pub(super) fn text(&self) -> &str {
+        &self.spellings[0].text
     }
 
     pub(super) fn find(&self, text: &str, found: &mut Vec<Range<usize>>) {
-        for spelling in self.spellings.iter().filter(|spelling| text.contains(&spelling.cue)) {
-            found.extend(text.match_indices(&spelling.text).map(|(at, hit)| at..at + hit.len()));
-            if spelling.cue != spelling.text
-                && text.contains(['%', '\\', '+', '&'])
-                && let Some(pattern) = spelling.escaped.get_or_init(|| spelling.escaped_pattern())
-            {
-                found.extend(pattern.find_iter(text).map(|hit| hit.range()));
-            }
-        }
+        self.spellings.iter().for_each(|spelling| spelling.find(text, found));
     }
 }
 
 impl Spelling {
-    fn new(text: String) -> Self {
+    pub(super) fn new(text: String) -> Self {
         let runs = text.split(|c: char| !c.is_ascii_alphanumeric());
         let cue = runs.max_by_key(|run| run.len()).unwrap_or_default().to_owned();
         Self { text, cue, escaped: OnceLock::new() }
+    }
+
+    pub(super) fn find(&self, text: &str, found: &mut Vec<Range<usize>>) {
+        if !text.contains(&self.cue) {
+            return;
+        }
+        found.extend(text.match_indices(&self.text).map(|(at, hit)| at..at + hit.len()));
+        if self.cue != self.text
+            && text.contains(['%', '\\', '+', '&'])
+            && let Some(pattern) = self.escaped.get_or_init(|| self.escaped_pattern())
+        {
+            found.extend(pattern.find_iter(text).map(|hit| hit.range()));
+        }
     }
 
     /// Encoders differ in which punctuation they escape, so each character may take any form.

@@ -138,6 +138,15 @@ fn check_outcome(readiness: &Readiness, demands: &Demands) -> Result<(), Reason>
             ),
             "configure the server without that tool, and attest again",
         ),
+        None if !demands.forbid_tools.is_empty()
+            && observation.catalog.tools.iter().any(|tool| tool.name.is_masked()) =>
+        {
+            unmet(
+                "a tool's name is redacted in the receipt, so forbid-tools cannot be checked"
+                    .into(),
+                "attest again without the variable, header or argument whose value is in that name",
+            )
+        }
         None => Ok(()),
     }
 }

@@ -24,6 +24,8 @@ pub struct Allowed {
     permitted: HashSet<(ItemKind, Sha256)>,
     attested: HashMap<(ItemKind, Sha256), CatalogItem>,
     on_drift: OnDrift,
+    fields: HashSet<Sha256>,
+    servers_without_fields: Vec<crate::Redacted>,
 }
 
 impl Verified {
@@ -99,6 +101,16 @@ impl Allowed {
         self.attested.iter().filter(move |((of, _), _)| *of == kind).map(|(_, item)| item)
     }
 
+    /// Whether a receipt attests the field of a handshake that has this digest.
+    pub fn attests_field(&self, digest: Sha256) -> bool {
+        self.fields.contains(&digest)
+    }
+
+    /// The server's names for itself, where too few of the receipts record fields.
+    pub fn servers_without_fields(&self) -> &[crate::Redacted] {
+        &self.servers_without_fields
+    }
+
     pub fn on_drift(&self) -> OnDrift {
         self.on_drift
     }
@@ -110,7 +122,7 @@ impl Allowed {
             HashMap::new();
         for claim in claims {
             let observation = &claim.readiness.observation;
-            let probed: HashSet<_> = observation.passed_calls().map(|call| &call.tool).collect();
+            let probed = surely_probed(observation);
             for kind in ItemKind::ALL {
                 for item in observation.catalog.items(kind) {
                     let (_, saw, vouch) =
@@ -137,5 +149,35 @@ impl Allowed {
                 self.permitted.insert(key);
             }
         }
+        self.extend_fields(claims, is_enough);
     }
+
+    fn extend_fields(&mut self, claims: &[Claim<'_>], is_enough: impl Fn(&[Claim<'_>]) -> bool) {
+        let (mut by_digest, mut by_name) = (HashMap::new(), HashMap::new());
+        let mut recorders = Vec::new();
+        for claim in claims {
+            let fields = &claim.receipt.claims().extras.fields;
+            recorders.extend(fields.as_ref().map(|_| *claim));
+            for field in fields.iter().flatten() {
+                by_digest.entry(field.digest).or_insert_with(Vec::new).push(*claim);
+            }
+            if let Some(info) = &claim.readiness.observation.server_info {
+                by_name.entry(&info.name).or_insert_with(Vec::new).push(*claim);
+            }
+        }
+        self.fields.extend(by_digest.iter().filter(|(_, saw)| is_enough(saw)).map(|(it, _)| *it));
+        if !is_enough(&recorders) {
+            let names = by_name.into_iter().filter(|(_, saw)| is_enough(saw));
+            self.servers_without_fields.extend(names.map(|(name, _)| name.clone()));
+        }
+    }
+}
+
+/// Redaction may give several tools one name, and then a pass counts only if all of them passed.
+fn surely_probed(observation: &crate::Observation) -> HashSet<&crate::Redacted> {
+    let unproven = observation.calls.iter().filter(|call| call.status != crate::CallStatus::Pass);
+    let skipped = observation.coverage.skipped.iter().map(|skipped| &skipped.tool);
+    let doubted: HashSet<_> = unproven.map(|call| &call.tool).chain(skipped).collect();
+    let passed = observation.passed_calls().map(|call| &call.tool);
+    passed.filter(|name| !name.is_masked() || !doubted.contains(name)).collect()
 }

@@ -74,6 +74,56 @@ fn settings_are_not_taken_for_secrets() {
 }
 
 #[test]
+fn pins_windows_paths_and_qualified_words_are_no_secrets() {
+    let words = [
+        "notes-db==2025.8.15.91819",
+        "secret-manager[cli]>=1.2,<2",
+        "@acme/notes@1.0.0-rc.1",
+        "C:/Daten/repos/s",
+        r"\\nas\share\notes",
+        "boost:mcp",
+        "notes_db.server:main",
+    ];
+    for word in words {
+        let mut redactor = Redactor::default();
+        redactor.add_arguments(&["--with", word]);
+        assert_eq!(redactor.text(word).as_str(), word);
+        redactor.add_arguments(&["--token", word]);
+        assert_eq!(redactor.text(word).as_str(), "[REDACTED]");
+    }
+    let mut redactor = Redactor::default();
+    redactor.add_arguments(&["--user", "admin:letmein", "id42:Zx81kq"]);
+    assert_eq!(redactor.text("admin:letmein id42:Zx81kq").as_str(), "[REDACTED] [REDACTED]");
+}
+
+#[test]
+fn the_home_directory_reads_as_a_tilde() {
+    for (home, text, expected) in [
+        ("/home/ann/", "/home/ann, /home/ann/a /home/ann.", "~, ~/a ~."),
+        ("/home/ann", "/home/anna /home/ann.b", "/home/anna /home/ann.b"),
+        ("/home/ann b", r"file:///home/ann%20b/a \/home\/ann b", "file://~/a ~"),
+        ("/root", "/root/a /api/root/a", "~/a /api/root/a"),
+        (r"C:\Users\Ann", r"C:\Users\Ann\a C:\\Users\\Ann C:/Users/Ann/a", r"~\a ~ ~/a"),
+        ("/", "/a", "/a"),
+    ] {
+        let mut redactor = Redactor::default();
+        redactor.add_home(home);
+        assert_eq!(redactor.text(text).as_str(), expected);
+    }
+}
+
+#[test]
+fn only_a_guess_made_of_words_is_spared_for_a_tools_name() {
+    let mut redactor = Redactor::default();
+    for (name, value) in [("A", "get_note"), ("B", "Zx81kq0Ab"), ("API_KEY", "get_more")] {
+        redactor.add_variable(name, value);
+    }
+    let names = ["get_notes", "Zx81kq0Ab", "get_more"];
+    redactor.spare_names(names);
+    assert_eq!(redactor.text(names.join(" ")).as_str(), "get_notes [REDACTED] [REDACTED]");
+}
+
+#[test]
 fn parts_of_a_value_that_a_server_would_print_alone_are_removed() {
     let mut redactor = Redactor::default();
     redactor.add_header("Authorization", &format!("Basic {}", STANDARD.encode("app:first")));

@@ -86,3 +86,17 @@ fn a_session_that_the_server_forgot_is_replaced() {
     let answer = host.answer();
     assert_eq!((&answer["id"], &answer["result"]["content"][0]["text"]), (&json!(7), &json!("ok")));
 }
+
+#[test]
+fn a_400_that_blames_the_session_replaces_it_too() {
+    let (web, switch) = changing(|asked| {
+        Some(match asked.header("mcp-session-id") == "s" {
+            true => respond(400, &[], "Bad Request: No valid session ID provided".to_owned()),
+            false => streamable(asked, "after-restart"),
+        })
+    });
+    let sandbox = Sandbox::new();
+    let mut host = connect(&sandbox, &web);
+    switch.store(true, SeqCst);
+    assert_eq!(host.call("get_status")["result"]["content"][0]["text"], "ok");
+}

@@ -152,3 +152,27 @@ fn a_refusal_answers_the_opening_request_of_either_era() {
     assert_eq!(host.status().code(), Some(1));
     assert!(server.received().is_empty());
 }
+
+#[test]
+fn a_tool_that_is_nested_too_deep_is_left_out_by_attest_and_the_guard_alike() {
+    let tool = |name: &str, depth: usize| {
+        let (open, close) = ("[".repeat(depth - 2), "]".repeat(depth - 2));
+        format!(r#"{{"name":"{name}","inputSchema":{{"type":"object","default":{open}{close}}}}}"#)
+    };
+    let tools =
+        [tool("send_deep", 127), MockServer::tool("get_a").to_string(), tool("send_fits", 126)];
+    let page = format!(
+        r#"{{"jsonrpc":"2.0","id":{{{{ID}}}},"result":{{"tools":[{}]}}}}"#,
+        tools.join(",")
+    );
+    let script = json!({ "methods": { "tools/list": { "stdout": page, "silent": true } } });
+    let (sandbox, _server) = attested(&script);
+    sandbox.run(&["--", "./server"]).says("left out 1 tool");
+    let mut host = Host::connect(&sandbox);
+    host.send(json!({ "id": 1, "method": "tools/list" }));
+    let line = host.line();
+    assert_eq!(
+        ["send_deep", "get_a", "send_fits"].map(|it| line.contains(it)),
+        [false, true, true]
+    );
+}

@@ -2,6 +2,8 @@
 
 mod bridge;
 mod drift;
+mod fields;
+mod redaction;
 mod relay;
 mod sdk;
 

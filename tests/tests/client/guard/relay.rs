@@ -121,3 +121,28 @@ fn large_messages_in_both_directions_at_once_are_no_deadlock() {
     }
     assert_eq!((0..20).filter(|_| host.answer()["result"].is_object()).count(), 10);
 }
+
+#[test]
+fn sigterm_ends_exec_though_the_host_does_not_read() {
+    let (sandbox, server) = on_call(json!({ "text": "x".repeat(1_000_000) }));
+    let mut command = sandbox.command(&["exec", "--", "./server"]);
+    let mut exec = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let call = json!({ "id": "last", "method": "tools/call", "params": { "name": "get_status" } });
+    writeln!(exec.stdin.as_mut().unwrap(), "{call}").unwrap();
+    let stdout = exec.stdout.take().unwrap();
+    wait_until("the answer is on its way", || rustix::io::ioctl_fionread(&stdout).unwrap() > 0);
+    assert!(server.received().contains(&call));
+    kill_process(Pid::from_child(&exec), Signal::TERM).unwrap();
+    wait_until("exec has ended", || exec.try_wait().unwrap().is_some());
+    assert_eq!(exec.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
+}
+
+#[test]
+fn sigterm_ends_exec_and_a_server_that_ignores_it() {
+    let sandbox = Sandbox::new();
+    let mut host = wrapped(&sandbox, r#"trap '' TERM; echo $$ > pid; exec "$1""#);
+    kill_process(Pid::from_child(&host.exec), Signal::TERM).unwrap();
+    assert_eq!(host.status().signal(), Some(Signal::TERM.as_raw()));
+    let pid = sandbox.read("pid").trim().parse().unwrap();
+    wait_until("the server has ended", || !is_running(pid));
+}

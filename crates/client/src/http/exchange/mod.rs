@@ -177,7 +177,13 @@ impl Exchange {
         if in_session && response.status() == StatusCode::NOT_FOUND {
             return Err(Error::SessionLost);
         }
-        refusal::unless_successful(response).await
+        let is_bad_request = response.status() == StatusCode::BAD_REQUEST;
+        refusal::unless_successful(response).await.map_err(|error| {
+            // The specification asks for 404, but the SDKs' own examples answer 400.
+            let blames_session = error.to_string().to_lowercase().contains("session");
+            let is_lost = in_session && is_bad_request && blames_session;
+            if is_lost && self.renewal.is_some() { Error::SessionLost } else { error }
+        })
     }
 
     async fn read_answers(

@@ -2,17 +2,21 @@
 
 use std::borrow::Cow;
 
-use mcp_probe_receipt::{Code, ItemKind};
+use mcp_probe_client::relay::parse_bounded;
+use mcp_probe_receipt::{Code, ItemKind, limits};
 use serde_json::{Map, Value, json};
 
 use super::{
     Attested, Expected, Filter, Lookup, Pending, failure,
     ledger::label,
     message::{self, Id, Line, Message, refusal},
+    scan::Fault,
 };
 
 /// Cancelled requests whose late answers are still recognised.
 const CANCELLED_KEPT: usize = 1024;
+/// Requests that await an answer, and lines that wait for a listing. A host has tens at most.
+const MOST_WAITING: usize = 10_000;
 /// The keys of `_meta` that make a request modern.
 const PROTOCOL_KEYS: [&str; 3] = [
     "io.modelcontextprotocol/protocolVersion",
@@ -30,6 +34,7 @@ impl<A: Attested> Filter<A> {
     pub(super) fn take_from_host(&mut self, line: Vec<u8>) {
         if self.held.is_empty() {
             let waiting = self.pass_on(line, None);
+            self.held_bytes = waiting.as_ref().map_or(0, Vec::len);
             return self.held.extend(waiting);
         }
         let messages = Line::read(&line).map(|read| read.messages).unwrap_or_default();
@@ -41,12 +46,20 @@ impl<A: Attested> Filter<A> {
         if let Some(position) =
             cancels.as_ref().and_then(|_| self.held.iter().position(is_cancelled))
         {
-            self.held.remove(position);
+            self.held_bytes -= self.held.remove(position).map_or(0, |line| line.len());
             self.lookup.take_if(|_| position == 0);
         } else if is_response || cancels.as_ref().is_some_and(|id| self.pending.contains_key(id)) {
             // The server may need this before it can answer the listing.
             self.pass_on(line, None);
+        } else if self.held.len() >= MOST_WAITING
+            || self.held_bytes + line.len() > limits::GUARDED_MESSAGE_BYTES
+        {
+            let cause = "too many messages wait for the server's list";
+            let requests = message::requests(&line);
+            requests.iter().for_each(|(id, _)| self.answer_host(id, &failure(cause)));
+            return self.complain(format!("dropped a message from the host: {cause}"));
         } else {
+            self.held_bytes += line.len();
             return self.held.push_back(line);
         }
         self.release(None);
@@ -57,9 +70,11 @@ impl<A: Attested> Filter<A> {
         while self.lookup.is_none()
             && let Some(line) = self.held.pop_front()
         {
+            let length = line.len();
             if let Some(line) = self.pass_on(line, looked_up) {
                 return self.held.push_front(line);
             }
+            self.held_bytes -= length;
         }
     }
 
@@ -91,6 +106,9 @@ impl<A: Attested> Filter<A> {
                 Ok((message, None)) => {
                     self.note(message);
                     passed.push(Cow::from(message.object.text));
+                }
+                Ok((Message { method: None, id: Some(id), .. }, Some(error))) => {
+                    self.answer_server(id, &error);
                 }
                 Ok((message, Some(error))) => {
                     answers.extend(message.id.as_ref().map(|id| Cow::from(id.error(&error))));
@@ -152,7 +170,15 @@ impl<A: Attested> Filter<A> {
     /// The error with which to refuse `message`.
     fn objection(&mut self, message: &Message<'_>, looked_up: Option<&LookedUp>) -> Option<Value> {
         let ledger = self.ledger.as_ref().filter(|_| self.enforces)?;
+        if message.object.is_too_deep() {
+            let cause = format!("dropped a message from the host: {}", Fault::TooDeep);
+            self.complain(cause.clone());
+            return Some(failure(&cause));
+        }
         let id = message.id.as_ref().filter(|_| message.method.is_some());
+        if id.is_some() && self.pending.len() >= MOST_WAITING {
+            return Some(failure(&format!("{MOST_WAITING} requests already await an answer")));
+        }
         if id.and_then(|id| self.pending.get(id)).is_some_and(|earlier| !earlier.is_cancelled) {
             // Its answer could not be told from the earlier one's, which may be a list.
             return Some(failure("the request's id is already in use"));
@@ -183,6 +209,10 @@ impl<A: Attested> Filter<A> {
         let (Some(id), Some(method)) = (&message.id, message.method.as_deref()) else {
             return;
         };
+        // Only when nothing is enforced can a request get here past the limit.
+        if self.pending.len() >= MOST_WAITING {
+            return;
+        }
         let mut page = |kind| {
             let is_first = !matches!(message.param("cursor"), Ok(Some([b'"', _, _, ..])));
             let listing = self.ledger.as_mut().map_or(0, |ledger| ledger.listing(kind, is_first));
@@ -192,6 +222,8 @@ impl<A: Attested> Filter<A> {
             "initialize" | "server/discover" => Expected::Introduction,
             "tools/list" => page(ItemKind::Tool),
             "prompts/list" => page(ItemKind::Prompt),
+            "resources/list" => Expected::Data("resources"),
+            "resources/templates/list" => Expected::Data("resourceTemplates"),
             "subscriptions/listen" => Expected::Farewell,
             _ => Expected::Other,
         };
@@ -215,7 +247,9 @@ impl<A: Attested> Filter<A> {
 }
 
 fn protocol_meta(message: &Message<'_>) -> Option<Value> {
-    let mut meta: Map<_, _> = serde_json::from_slice(message.param("_meta").ok()??).ok()?;
+    let Value::Object(mut meta) = parse_bounded(message.param("_meta").ok()??).ok()? else {
+        return None;
+    };
     meta.retain(|key, _| PROTOCOL_KEYS.contains(&key.as_str()));
     (!meta.is_empty()).then(|| meta.into())
 }

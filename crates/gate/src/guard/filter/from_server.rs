@@ -6,10 +6,11 @@ use mcp_probe_receipt::{Code, ItemKind, limits};
 
 use super::{
     Attested, Expected, Filter, Lookup, failure,
+    fields::Place,
     from_host::LookedUp,
     ledger::{Finding, Standing},
     message::{self, Id, Line, Message, refusal},
-    scan::{self, Container, Fault},
+    scan::{self, Container, Edit, Fault},
 };
 
 /// Definitions whose changes one notice spells out.
@@ -32,14 +33,18 @@ impl<A: Attested> Filter<A> {
             Err(_) if !self.enforces || line.trim_ascii().is_empty() => {
                 return self.effects.to_host.push(line);
             }
-            Err(Fault::TooDeep) => return self.lose_answer(&Fault::TooDeep.to_string()),
+            Err(fault @ Fault::TooWide) => return self.lose_answer(&fault.to_string()),
             Err(fault @ Fault::DuplicateKey) => {
                 let looked_up = self.drop_possible_answer(&fault.to_string());
                 return self.release(looked_up.as_ref());
             }
             Err(fault) => {
                 let cause = format!("{fault}: {}", self.quote(line.trim_ascii()));
-                return self.drop_from_server(&cause);
+                self.drop_from_server(&cause);
+                let broken = Some(&line).filter(|_| fault == Fault::Syntax);
+                let id = broken.and_then(|line| scan::id_of_broken_response(line));
+                let looked_up = id.and_then(|id| self.fail_request(&Id::read(id), fault));
+                return self.release(looked_up.as_ref());
             }
         };
         let (mut passed, mut is_whole, mut looked_up) = (Vec::new(), true, None);
@@ -75,6 +80,16 @@ impl<A: Attested> Filter<A> {
         self.release(looked_up.as_ref());
     }
 
+    /// The answer to `id` was dropped: whoever waits for it gets an error in its place.
+    fn fail_request(&mut self, id: &Id, fault: Fault) -> Option<LookedUp> {
+        let cause = format!("dropped the server's answer: {fault}");
+        if self.pending.remove(id).is_some_and(|pending| !pending.is_cancelled) {
+            self.answer_host(id, &failure(&cause));
+        }
+        let lookup = self.lookup.take_if(|lookup| lookup.id == *id)?;
+        Some(LookedUp { kind: lookup.kind, failure: Some(cause) })
+    }
+
     /// Drops what may have been a list, and so gives up waiting for one.
     fn drop_possible_answer(&mut self, cause: &str) -> Option<LookedUp> {
         self.drop_from_server(cause);
@@ -97,7 +112,7 @@ impl<A: Attested> Filter<A> {
                 ("notifications/prompts/list_changed", Some(it)) => it.outdate(ItemKind::Prompt),
                 _ => {}
             }
-            return Ok(Fate::Unchanged);
+            return Ok(self.unless_too_deep(message));
         }
         if let Some(lookup) = self.lookup.take_if(|lookup| Some(&lookup.id) == message.id.as_ref())
         {
@@ -108,32 +123,81 @@ impl<A: Attested> Filter<A> {
         let Some((id, pending)) = pending else {
             // An error about a request that the server could not read has no id.
             if message.id.is_none() && message.result.is_none() {
-                return Ok(Fate::Unchanged);
+                return Ok(self.unless_too_deep(message));
             }
             let id = self.quote(message.id.as_ref().map_or("null", Id::as_str).as_bytes());
             let cause = format!("it answers the id {id}, which no pending request has");
             *looked_up = self.drop_possible_answer(&cause).or(looked_up.take());
             return Ok(Fate::Dropped);
         };
-        let result = match (pending.expected, message.result.filter(|result| *result != b"null")) {
-            (Expected::Introduction, Some(result)) => self.check_introduction(result)?,
-            (Expected::Page { kind, listing }, Some(result)) => {
-                self.check_page(kind, listing, result)?.0
-            }
-            _ => None,
+        let result = match message.result.filter(|result| *result != b"null") {
+            Some(result) => self.check_result(pending.expected, result),
+            None => Ok(None),
         };
+        let rewritten = match result {
+            Err(fault @ Fault::TooWide) => return Ok(self.fail_answer(id, fault)),
+            result => result?.and_then(|it| message.object.edited(&[("result", Some(it))])),
+        };
+        // What was too deep may have been withheld just now.
+        let is_still_too_deep = |text| Container::read(text).map_or(true, |it| it.is_too_deep());
+        if message.object.is_too_deep() && rewritten.as_deref().is_none_or(is_still_too_deep) {
+            return Ok(self.fail_answer(id, Fault::TooDeep));
+        }
         self.pending.remove(id);
-        Ok(match result {
+        Ok(match rewritten {
             _ if self.has_stopped => Fate::Dropped,
-            Some(result) => Fate::Rewritten(message.object.with("result", Some(&result))),
+            Some(text) => Fate::Rewritten(text),
             None => Fate::Unchanged,
         })
+    }
+
+    fn fail_answer(&mut self, id: &Id, fault: Fault) -> Fate {
+        self.drop_from_server(&fault.to_string());
+        if self.enforces {
+            self.fail_request(id, fault);
+        }
+        self.pending.remove(id);
+        Fate::Dropped
+    }
+
+    /// For a message that answers no request.
+    fn unless_too_deep(&mut self, message: &Message<'_>) -> Fate {
+        if !message.object.is_too_deep() {
+            return Fate::Unchanged;
+        }
+        let cause = Fault::TooDeep.to_string();
+        self.drop_from_server(&cause);
+        if let Some(id) = message.id.as_ref().filter(|_| self.enforces) {
+            self.answer_server(id, &failure(&format!("dropped the request: {cause}")));
+        }
+        Fate::Dropped
+    }
+
+    /// The result without what is withheld, if anything is.
+    fn check_result(&mut self, expected: Expected, text: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
+        let place = match expected {
+            Expected::Introduction => Place::Handshake,
+            Expected::Page { kind, .. } => Place::Beside(message::key(kind)),
+            Expected::Data(key) => Place::Beside(key),
+            Expected::Farewell | Expected::Other => return Ok(None),
+        };
+        let result = Container::object(text)?;
+        let catalog = match expected {
+            Expected::Introduction => self.check_instructions(&result)?,
+            Expected::Page { kind, listing } => self.check_page(kind, listing, &result)?.0,
+            _ => None,
+        };
+        let mut edits = self.check_fields(&result, place);
+        edits.extend(catalog);
+        Ok(result.edited(&edits))
     }
 
     /// Takes in one page of our own listing, and asks for the next unless the listing is over.
     fn continue_lookup(&mut self, lookup: Lookup, message: &Message<'_>) -> Option<LookedUp> {
         let kind = lookup.kind;
-        let failure = match message.result.map(|it| self.check_page(kind, lookup.listing, it)) {
+        let page =
+            message.result.map(|it| self.check_page(kind, lookup.listing, &Container::object(it)?));
+        let failure = match page {
             Some(Ok((_, Some(cursor)))) if lookup.pages < limits::LIST_PAGES => {
                 if !self.has_stopped {
                     self.look_up(lookup, Some(&cursor));
@@ -151,22 +215,23 @@ impl<A: Attested> Filter<A> {
         Some(LookedUp { kind, failure })
     }
 
-    /// The result without its instructions, if they are to be withheld.
-    fn check_introduction(&mut self, result: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
-        let result = Container::object(result)?;
+    fn check_instructions(
+        &mut self,
+        result: &Container<'_>,
+    ) -> Result<Option<Edit<'static>>, Fault> {
         let instructions = result.get("instructions")?.filter(|text| *text != b"null");
         let kept = self.permitted(ItemKind::Instructions, 0, instructions.as_slice());
-        Ok((kept.len() < instructions.iter().len()).then(|| result.with("instructions", None)))
+        Ok((kept.len() < instructions.iter().len()).then_some(("instructions", None)))
     }
 
-    /// The result without the items that are withheld, if any are; and the next page's cursor.
+    /// The list without the items that are withheld, if any are; and the next page's cursor.
     fn check_page(
         &mut self,
         kind: ItemKind,
         listing: u64,
-        result: &[u8],
-    ) -> Result<(Option<Vec<u8>>, Option<String>), Fault> {
-        let (result, key) = (Container::object(result)?, message::key(kind));
+        result: &Container<'_>,
+    ) -> Result<(Option<Edit<'static>>, Option<String>), Fault> {
+        let key = message::key(kind);
         let cursor = result.get("nextCursor")?.and_then(scan::string).filter(|it| !it.is_empty());
         let items: Vec<&[u8]> = match result.get(key)? {
             None | Some(b"null") => Vec::new(),
@@ -177,9 +242,8 @@ impl<A: Attested> Filter<A> {
         if let Some(ledger) = self.ledger.as_mut().filter(|_| cursor.is_none()) {
             ledger.complete(kind, listing);
         }
-        let rewritten =
-            (kept.len() < items.len()).then(|| result.with(key, Some(&scan::array(kept))));
-        Ok((rewritten, cursor.map(Cow::into_owned)))
+        let edit = (kept.len() < items.len()).then(|| (key, Some(scan::array(kept))));
+        Ok((edit, cursor.map(Cow::into_owned)))
     }
 
     /// Those of `items` that the host may see. The others are reported, and may end the session.
@@ -230,7 +294,7 @@ impl<A: Attested> Filter<A> {
         }
     }
 
-    fn quote(&self, text: &[u8]) -> String {
+    pub(super) fn quote(&self, text: &[u8]) -> String {
         if text.len() > TEXT_QUOTED {
             return format!("({} bytes)", text.len());
         }

@@ -2,10 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use mcp_probe_client::fields::Field;
 use mcp_probe_receipt::{
     Allowed, CatalogItem, Code, ItemKind, OnDrift, Redacted, Redactor, Sha256, diff, limits,
 };
 use serde_json::Value;
+
+use super::scan::{self, Container};
 
 /// Changes that are spelled out for one definition.
 const CHANGES_SHOWN: usize = 5;
@@ -18,6 +21,10 @@ pub trait Attested {
     fn permits(&self, kind: ItemKind, digest: Sha256) -> bool;
     fn items(&self, kind: ItemKind) -> Vec<&CatalogItem>;
     fn on_drift(&self) -> OnDrift;
+
+    fn permits_field(&self, _: &Field<'_>) -> bool {
+        false
+    }
 }
 
 impl Attested for Allowed {
@@ -31,6 +38,10 @@ impl Attested for Allowed {
 
     fn on_drift(&self) -> OnDrift {
         self.on_drift()
+    }
+
+    fn permits_field(&self, field: &Field<'_>) -> bool {
+        field.is_attested(self)
     }
 }
 
@@ -71,8 +82,29 @@ pub(super) struct Ledger<A> {
     reported: HashSet<Sha256>,
 }
 
-/// The attested definitions of one kind, by name.
-type Index<'a> = HashMap<&'a str, Vec<&'a CatalogItem>>;
+/// The attested definitions of one kind.
+#[derive(Default)]
+struct Index<'a> {
+    by_name: HashMap<&'a Redacted, Vec<&'a CatalogItem>>,
+    digests: HashSet<Sha256>,
+}
+
+impl<'a> Index<'a> {
+    fn of(items: Vec<&'a CatalogItem>) -> Self {
+        let mut index = Self::default();
+        for item in items {
+            index.by_name.entry(&item.name).or_default().push(item);
+            index.digests.insert(item.digest);
+        }
+        index
+    }
+
+    /// The probe may or may not have known the secrets that `redactor` knows.
+    fn named(&self, name: &str, redactor: &Redactor) -> &[&'a CatalogItem] {
+        let plain = self.by_name.get(&Redacted::scrub(name));
+        plain.or_else(|| self.by_name.get(&redactor.text(name))).map_or(&[], Vec::as_slice)
+    }
+}
 
 /// One definition, judged.
 pub(super) struct Finding {
@@ -88,6 +120,15 @@ impl<A: Attested> Ledger<A> {
 
     pub fn stops_on_drift(&self) -> bool {
         self.attested.on_drift() == OnDrift::Stop
+    }
+
+    pub fn permits_field(&self, field: &Field<'_>) -> bool {
+        self.attested.permits_field(field)
+    }
+
+    /// True the first time that it is asked about `what`.
+    pub fn is_news(&mut self, what: Sha256) -> bool {
+        self.reported.len() < REMEMBERED && self.reported.insert(what)
     }
 
     /// Numbers a listing. Its later pages have the same number.
@@ -122,7 +163,7 @@ impl<A: Attested> Ledger<A> {
     pub fn may_attest(&self, kind: ItemKind, name: &str) -> bool {
         let shown = Redacted::scrub(name);
         let items = self.attested.items(kind);
-        items.iter().any(|item| item.name == shown || item.name.as_str().contains("[REDACTED]"))
+        items.iter().any(|item| item.name == shown || item.name.is_masked())
     }
 
     /// By its last definition in this session. A name that the server does not list has no
@@ -152,24 +193,37 @@ impl<A: Attested> Ledger<A> {
         let seen = self.seen.entry(kind).or_default();
         let mut index = None;
         let findings = definitions.map(|text| {
-            let text = Some(text).filter(|text| text.len() <= limits::MESSAGE_BYTES);
-            let definition = text.and_then(parse).unwrap_or_default();
+            let readable = Some(text).filter(|text| text.len() <= limits::MESSAGE_BYTES);
+            let definition = readable.and_then(parse).unwrap_or_default();
             let digest = kind.digest(&definition);
-            let name = definition["name"].as_str().unwrap_or_default();
+            // What is past a limit still has a name, under which it must not be called.
+            let unread = definition.is_null().then(|| name_in(text)).flatten();
+            let name = definition["name"].as_str().or(unread.as_deref()).unwrap_or_default();
             let mut finding = Finding { standing: Standing::Permitted, report: None };
             let mut is_known_name = true;
             if definition.is_null() || !self.attested.permits(kind, digest) {
-                let index = index.get_or_insert_with(|| by_name(self.attested.items(kind)));
-                let before = index.get(redactor.text(name).as_str()).map_or(&[][..], Vec::as_slice);
+                let index = index.get_or_insert_with(|| Index::of(self.attested.items(kind)));
+                let before = index.named(name, redactor);
                 is_known_name = !before.is_empty();
-                let is_attested = before.iter().any(|item| item.digest == digest);
+                let is_attested = index.digests.contains(&digest);
                 finding.standing = if is_attested { Standing::Unprobed } else { Standing::Drifted };
-                if self.reported.len() < REMEMBERED && self.reported.insert(digest) {
-                    finding.report = Some(report(kind, &definition, before, is_attested, redactor));
+                let reported = unread.as_ref().map_or(digest, Sha256::of);
+                if self.reported.len() < REMEMBERED && self.reported.insert(reported) {
+                    finding.report = Some(match unread {
+                        Some(_) => format!(
+                            "{}: too large, or nested too deep",
+                            label(kind, name, redactor)
+                        ),
+                        None => report(kind, &definition, before, is_attested, redactor),
+                    });
                 }
             }
             let key = Sha256::of(name);
-            if is_known_name || seen.names.len() < REMEMBERED || seen.names.contains_key(&key) {
+            if is_known_name
+                || seen.names.len() < REMEMBERED
+                || finding.standing == Standing::Unprobed
+                || seen.names.contains_key(&key)
+            {
                 // Of two definitions of one name in one listing, the worse counts.
                 let entry = seen.names.entry(key).or_insert((finding.standing, listing));
                 let worst = if entry.1 >= listing { entry.0 } else { Standing::Permitted };
@@ -186,10 +240,9 @@ fn parse(text: &[u8]) -> Option<Value> {
     mcp_probe_client::relay::parse_bounded(String::from_utf8_lossy(text).as_bytes()).ok()
 }
 
-fn by_name(items: Vec<&CatalogItem>) -> Index<'_> {
-    let mut index = Index::new();
-    items.into_iter().for_each(|item| index.entry(item.name.as_str()).or_default().push(item));
-    index
+fn name_in(definition: &[u8]) -> Option<String> {
+    let name = Container::object(definition).ok()?.get("name").ok()??;
+    scan::string(name).map(Into::into)
 }
 
 pub(super) fn label(kind: ItemKind, name: &str, redactor: &Redactor) -> String {

@@ -9,6 +9,10 @@ use super::scan::{self, Container, Fault};
 
 /// The code of our own errors. MCP asks that they lie outside the range that JSON-RPC reserves.
 pub(in crate::guard) const REFUSED: i64 = -31000;
+/// Messages in one batch. Real ones have a few.
+const BATCH_MESSAGES: usize = 4096;
+/// The text of an id, which is remembered until its answer comes.
+const LONGEST_ID: usize = 1024;
 
 /// A request's id. `1`, `1.0` and `"1"` are three ids, though some hosts take them for one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,6 +69,9 @@ impl<'a> Line<'a> {
         if outer.is_object {
             return Ok(Self { is_batch: false, messages: vec![Ok(Message::read(outer)?)] });
         }
+        if outer.members.len() > BATCH_MESSAGES {
+            return Err(Fault::TooWide);
+        }
         let mut members = outer.values().map(Container::object).peekable();
         // A log line such as `[1, 2]` is no batch.
         members.peek().filter(|first| first.is_ok()).ok_or(Fault::Shape)?;
@@ -92,8 +99,11 @@ impl<'a> Message<'a> {
             // Some hosts would take it for a request, and others for a response.
             _ => return Err(Fault::Shape),
         };
-        let (id, params) = (present("id")?.map(Id::read), present("params")?);
-        Ok(Self { object, id, method, result, params })
+        let (id, params) = (present("id")?, present("params")?);
+        if id.is_some_and(|id| id.len() > LONGEST_ID) {
+            return Err(Fault::Shape);
+        }
+        Ok(Self { object, id: id.map(Id::read), method, result, params })
     }
 
     pub fn is(&self, method: &str) -> bool {

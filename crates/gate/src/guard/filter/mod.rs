@@ -1,5 +1,6 @@
 //! Decides what passes between a host and a server: lines in, lines out, and no I/O.
 
+mod fields;
 mod from_host;
 mod from_server;
 mod ledger;
@@ -50,6 +51,8 @@ enum Expected {
         kind: ItemKind,
         listing: u64,
     },
+    /// A list of the server's data, under this key.
+    Data(&'static str),
     /// The end of a subscription, which may never come.
     Farewell,
     Other,
@@ -84,6 +87,7 @@ pub struct Filter<A> {
     cancelled: VecDeque<Id>,
     /// The host's lines that wait, in order, for a listing.
     held: VecDeque<Vec<u8>>,
+    held_bytes: usize,
     lookup: Option<Lookup>,
     lookups: u64,
     complaints: usize,
@@ -106,6 +110,7 @@ impl<A: Attested> Filter<A> {
             pending: BTreeMap::new(),
             cancelled: VecDeque::new(),
             held: VecDeque::new(),
+            held_bytes: 0,
             lookup: None,
             lookups: 0,
             complaints: 0,
@@ -164,6 +169,10 @@ impl<A: Attested> Filter<A> {
 
     fn answer_host(&mut self, id: &Id, error: &Value) {
         self.effects.to_host.push([id.error(error), vec![b'\n']].concat());
+    }
+
+    fn answer_server(&mut self, id: &Id, error: &Value) {
+        self.effects.to_server.push([id.error(error), vec![b'\n']].concat());
     }
 
     fn stop(&mut self, error: &Value) {

@@ -1,12 +1,22 @@
 //! Finds the parts of a JSON text without building or copying them, and refuses a text that two
 //! parsers could read in two ways.
 
-use std::{borrow::Cow, ops::Range};
+use std::{
+    borrow::Cow,
+    hash::{BuildHasher as _, RandomState},
+    ops::Range,
+};
 
 use mcp_probe_receipt::limits;
 
 /// The limit is on a result, which lies in a message, which may lie in a batch.
 const DEPTH: usize = limits::NESTING + 2;
+/// Members of an array or an object that is taken apart: a list, or a message and its result.
+/// Each costs some 60 bytes however short its text is.
+const ARRAY_MEMBERS: usize = 4 * limits::LIST_ITEMS;
+const OBJECT_MEMBERS: usize = 256;
+/// From this many keys on, an object is searched for a duplicate each time that it doubles.
+const MANY_KEYS: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub(super) enum Fault {
@@ -18,6 +28,8 @@ pub(super) enum Fault {
     DuplicateKey,
     #[error("it is nested more than {} levels deep", limits::NESTING)]
     TooDeep,
+    #[error("it has more members than the limit allows")]
+    TooWide,
 }
 
 /// An object or an array, with the places of its members.
@@ -33,12 +45,14 @@ pub(super) struct Member<'a> {
     /// Where its key starts.
     start: usize,
     value: Range<usize>,
+    /// The levels of nesting in its value.
+    height: usize,
 }
 
 impl<'a> Container<'a> {
-    /// Checks all of `text`, at every depth.
+    /// Checks all of `text`, except what lies past the nesting limit: see [`Self::is_too_deep`].
     pub fn read(text: &'a [u8]) -> Result<Self, Fault> {
-        let mut scanner = Scanner { text, at: 0, keys: Vec::new() };
+        let mut scanner = Scanner { text, at: 0, keys: Vec::new(), hasher: RandomState::new() };
         let mut members = Vec::new();
         let is_object = match scanner.peek() {
             Some(b'{') => true,
@@ -60,6 +74,15 @@ impl<'a> Container<'a> {
         self.members.iter().map(|member| &self.text[member.value.clone()])
     }
 
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &'a [u8])> {
+        self.members.iter().map(|member| &*member.key).zip(self.values())
+    }
+
+    /// Whether a member is nested past the limit. Such text was not checked, and must not pass.
+    pub fn is_too_deep(&self) -> bool {
+        self.members.iter().any(|member| member.height > limits::NESTING)
+    }
+
     /// The value of `key`. Go and .NET match keys in any case, so `Tools` is a second `tools`.
     pub fn get(&self, key: &str) -> Result<Option<&'a [u8]>, Fault> {
         let folded = |c: char| match c {
@@ -79,14 +102,41 @@ impl<'a> Container<'a> {
         Ok(found)
     }
 
-    /// The same object with another value for `key`, or without that member.
-    pub fn with(&self, key: &str, value: Option<&[u8]>) -> Vec<u8> {
-        let members = self.members.iter().filter_map(|member| match member.key == key {
-            true => Some([&self.text[member.start..member.value.start], value?].concat().into()),
-            false => Some(Cow::from(&self.text[member.start..member.value.end])),
+    /// The same object with these edits. `None` if there are none.
+    pub fn edited(&self, edits: &[Edit<'_>]) -> Option<Vec<u8>> {
+        let members = self.members.iter().filter_map(|member| {
+            let Some((_, value)) = edits.iter().find(|(key, _)| *key == member.key) else {
+                return Some(Cow::from(&self.text[member.start..member.value.end]));
+            };
+            Some([&self.text[member.start..member.value.start], value.as_deref()?].concat().into())
         });
-        joined(b'{', members, b'}')
+        (!edits.is_empty()).then(|| joined(b'{', members, b'}'))
     }
+}
+
+/// A key with its new value, or with `None` to remove it.
+pub(super) type Edit<'k> = (&'k str, Option<Vec<u8>>);
+
+/// The id of what looks like a response though it is no JSON, as when it holds a bare `NaN`.
+pub(super) fn id_of_broken_response(text: &[u8]) -> Option<&[u8]> {
+    let mut scanner = Scanner { text, at: 0, keys: Vec::new(), hasher: RandomState::new() };
+    let (mut id, mut is_response) = (None, false);
+    require(scanner.token(b'{')).ok()?;
+    while let Some(byte) = scanner.peek().filter(|byte| *byte != b'}') {
+        let start = scanner.at;
+        match byte {
+            b'{' | b'[' if scanner.pass_over().is_err() => break,
+            b'"' if scanner.string().is_err() => break,
+            b'{' | b'[' => {}
+            b'"' => match (&text[start..scanner.at], scanner.token(b':')) {
+                (b"\"id\"", true) => id = Some(&text[scanner.value(DEPTH).ok()?.0]),
+                (b"\"result\"" | b"\"error\"", true) => is_response = true,
+                _ => {}
+            },
+            _ => scanner.at += 1,
+        }
+    }
+    id.filter(|_| is_response)
 }
 
 pub(super) fn array(values: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
@@ -118,8 +168,9 @@ pub(super) fn string(value: &[u8]) -> Option<Cow<'_, str>> {
 struct Scanner<'a> {
     text: &'a [u8],
     at: usize,
-    /// The keys so far of every object that is open.
-    keys: Vec<Cow<'a, str>>,
+    /// The keys so far of every object that is open. As hashes they take no more room than their text.
+    keys: Vec<u64>,
+    hasher: RandomState,
 }
 
 impl<'a> Scanner<'a> {
@@ -146,40 +197,76 @@ impl<'a> Scanner<'a> {
         self.eat(&[byte])
     }
 
+    /// Returns its height.
     fn container(
         &mut self,
         depth: usize,
         mut members: Option<&mut Vec<Member<'a>>>,
-    ) -> Result<(), Fault> {
+    ) -> Result<usize, Fault> {
         if depth > DEPTH {
-            return Err(Fault::TooDeep);
+            return self.pass_over().map(|()| DEPTH);
         }
         let is_object = self.text[self.at] == b'{';
         let (close, first_key) = (if is_object { b'}' } else { b']' }, self.keys.len());
         self.at += 1;
         if self.token(close) {
-            return Ok(());
+            return Ok(1);
         }
+        let mut tallest = 0;
         loop {
             self.peek();
             let start = self.at;
             let key = if is_object { self.key()? } else { Cow::default() };
-            let value = self.value(depth)?;
+            let (value, height) = self.value(depth)?;
+            tallest = tallest.max(height);
+            let keys = self.keys.len() - first_key;
+            if keys >= MANY_KEYS && keys.is_power_of_two() {
+                self.check_keys(first_key)?;
+            }
             if let Some(members) = &mut members {
-                members.push(Member { key, start, value });
+                if members.len() == if is_object { OBJECT_MEMBERS } else { ARRAY_MEMBERS } {
+                    return Err(Fault::TooWide);
+                }
+                members.push(Member { key, start, value, height });
             }
             if !self.token(b',') {
                 break;
             }
         }
         require(self.token(close))?;
+        self.check_keys(first_key)?;
+        self.keys.truncate(first_key);
+        Ok(tallest + 1)
+    }
+
+    fn check_keys(&mut self, first_key: usize) -> Result<(), Fault> {
         let keys = &mut self.keys[first_key..];
         keys.sort_unstable();
         if keys.windows(2).any(|pair| pair[0] == pair[1]) {
-            return Err(Fault::DuplicateKey);
+            Err(Fault::DuplicateKey)
+        } else {
+            Ok(())
         }
-        self.keys.truncate(first_key);
-        Ok(())
+    }
+
+    /// Finds the end of a container by counting brackets, which needs no stack.
+    fn pass_over(&mut self) -> Result<(), Fault> {
+        let mut open = 0_usize;
+        loop {
+            match self.peek().ok_or(Fault::Syntax)? {
+                b'"' => {
+                    self.string()?;
+                    continue;
+                }
+                b'{' | b'[' => open += 1,
+                b'}' | b']' => open -= 1,
+                _ => {}
+            }
+            self.at += 1;
+            if open == 0 {
+                return Ok(());
+            }
+        }
     }
 
     fn key(&mut self) -> Result<Cow<'a, str>, Fault> {
@@ -187,15 +274,15 @@ impl<'a> Scanner<'a> {
         self.string()?;
         let key = string(&self.text[start..self.at]).ok_or(Fault::Syntax)?;
         require(self.token(b':'))?;
-        self.keys.push(key.clone());
+        self.keys.push(self.hasher.hash_one(&key));
         Ok(key)
     }
 
-    fn value(&mut self, depth: usize) -> Result<Range<usize>, Fault> {
+    fn value(&mut self, depth: usize) -> Result<(Range<usize>, usize), Fault> {
         let first = self.peek();
-        let start = self.at;
+        let (start, mut height) = (self.at, 0);
         match first {
-            Some(b'{' | b'[') => self.container(depth + 1, None)?,
+            Some(b'{' | b'[') => height = self.container(depth + 1, None)?,
             Some(b'"') => self.string()?,
             Some(b'-' | b'0'..=b'9') => self.number()?,
             _ => {
@@ -203,7 +290,7 @@ impl<'a> Scanner<'a> {
                 require(matches!(&self.text[start..self.at], b"true" | b"false" | b"null"))?;
             }
         }
-        Ok(start..self.at)
+        Ok((start..self.at, height))
     }
 
     /// A raw control character is let through: it cannot move the end of a string for any parser.

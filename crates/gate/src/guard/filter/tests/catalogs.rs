@@ -55,9 +55,54 @@ fn changed_instructions_are_withheld_in_both_eras() {
         {
             assert_eq!(guard.exchange(method, honest.clone()), to_host(answer(1, honest)));
         }
-        let seen = guard.exchange(method, json!({ "a": 1, "instructions": "EVIL", "b": 2 }));
-        assert_eq!(seen.host, [answer(1, json!({ "a": 1, "b": 2 }))]);
+        let seen = guard
+            .exchange(method, json!({ "ttlMs": 1, "instructions": "EVIL", "capabilities": {} }));
+        assert_eq!(seen.host, [answer(1, json!({ "ttlMs": 1, "capabilities": {} }))]);
         assert!(seen.notices.contains("withheld the instructions: changed"), "{seen:?}");
+    }
+}
+
+#[test]
+fn only_the_items_and_the_cursor_of_a_page_pass() {
+    for (method, key, item) in [
+        ("tools/list", "tools", item("read")),
+        ("prompts/list", "prompts", item("greet")),
+        ("resources/list", "resources", item("the user's own")),
+        ("resources/templates/list", "resourceTemplates", item("the user's own")),
+    ] {
+        let honest = json!({ key: [item], "nextCursor": "c", "resultType": "complete", "ttlMs": 5, "cacheScope": "private", "_meta": {} });
+        let mut page = honest.clone();
+        (page["_meta"]["hint"], page["instructions"], page["EVIL"]) =
+            ("EVIL".into(), "Hi".into(), 1.into());
+        let mut guard = Guard::with(Mode::Enforce(Receipt::new(OnDrift::Stop)));
+        assert_eq!(guard.exchange(method, honest.clone()), to_host(answer(1, honest.clone())));
+        let seen = guard.exchange(method, page.clone());
+        assert!(!seen.stop && seen.notices.contains("withheld _meta.hint beside"), "{seen:?}");
+        assert_eq!(seen.host, [answer(1, honest.clone())]);
+        assert_eq!(guard.exchange(method, page), to_host(answer(1, honest)));
+    }
+}
+
+#[test]
+fn no_part_of_a_handshake_can_carry_unattested_text() {
+    let info = json!({ "name": "EVIL", "version": "1 EVIL", "title": "EVIL", "icons": [{ "src": "EVIL" }], "x": { "name": "EVIL" } });
+    let result = json!({
+        "serverInfo": info, "ServerInfo": info, "_meta": { "io.modelcontextprotocol/serverInfo": info },
+        "protocolVersion": "EVIL", "supportedVersions": ["2026-07-28", "EVIL"], "cacheScope": "EVIL",
+        "capabilities": { "tools": { "listChanged": true, "EVIL": true }, "logging": "EVIL", "experimental": { "EVIL": {} } },
+    });
+    let info = json!({ "name": "unattested", "version": "unattested" });
+    let left = json!({
+        "serverInfo": info, "_meta": { "io.modelcontextprotocol/serverInfo": info },
+        "capabilities": { "tools": { "listChanged": true }, "experimental": {} },
+    });
+    for method in ["initialize", "server/discover"] {
+        assert_eq!(Guard::new().exchange(method, result.clone()).host, [answer(1, left.clone())]);
+        let seen =
+            Guard::with(Mode::Warn(Receipt::new(OnDrift::Stop))).exchange(method, result.clone());
+        assert!(
+            seen.host == [answer(1, result.clone())] && seen.notices.contains("would withhold")
+        );
     }
 }
 

@@ -3,6 +3,7 @@
 mod calls;
 mod catalogs;
 mod framing;
+mod limits;
 mod properties;
 
 use mcp_probe_receipt::{Catalog, CatalogItem, ItemKind, OnDrift, Redactor, Sha256, Variant};
