@@ -34,11 +34,12 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(home: &Home, key: Option<&SigningKey>, confining: Confining) -> Self {
-        let mut protected =
-            Protected { readable: vec![home.packages_dir()], ..Protected::default() };
+        // Of the store, a server gets only its own copy, and the bytecode of projects.
+        let readable = vec![home.packages_dir().join("bytecode")];
+        let mut protected = Protected { readable, ..Protected::default() };
         protected.hidden.extend(home.roots().map(PathBuf::from));
         // Each of these may be a link to somewhere else.
-        protected.hidden.extend([home.policy_file(), home.keys_dir()]);
+        protected.hidden.extend([home.policy_file(), home.keys_dir(), home.packages_dir()]);
         protected.hidden.extend(Settings::system_policy_files());
         let mut exposed_key = None;
         match key.map(SigningKey::origin) {

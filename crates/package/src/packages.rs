@@ -65,6 +65,7 @@ type Confine = dyn Fn(&mut Command, &Path) -> io::Result<()> + Send + Sync;
 pub struct Packages {
     root: PathBuf,
     confine: Option<Arc<Confine>>,
+    is_for_probes: bool,
 }
 
 /// One launch's use of the store.
@@ -79,7 +80,11 @@ impl Packages {
     /// Nothing is created until something is installed.
     pub fn new(root: impl Into<PathBuf>) -> Self {
         let root = root.into();
-        Self { root: std::path::absolute(&root).unwrap_or(root), confine: None }
+        Self {
+            root: std::path::absolute(&root).unwrap_or(root),
+            confine: None,
+            is_for_probes: false,
+        }
     }
 
     /// Applies `confine` to each installer that runs a package's own code, with the directory that
@@ -89,6 +94,11 @@ impl Packages {
         confine: impl Fn(&mut Command, &Path) -> io::Result<()> + Send + Sync + 'static,
     ) -> Self {
         Self { confine: Some(Arc::new(confine)), ..self }
+    }
+
+    /// Makes `open` give a scratch copy, as `prepare` does, and leave the server's data alone.
+    pub fn for_probes(self) -> Self {
+        Self { is_for_probes: true, ..self }
     }
 
     /// What the launcher would run now. Never empty, and the usual reading comes first.
@@ -118,6 +128,7 @@ impl Packages {
     }
 
     /// Resolves, installs and hashes a launch for a probe. A damaged copy is replaced.
+    /// A package is probed in a scratch copy.
     pub fn prepare(&self, launch: &Launch, options: &Options) -> Result<Prepared> {
         let job = self.job(launch);
         match &launch.kind {
@@ -133,6 +144,7 @@ impl Packages {
     }
 
     /// The verified bytes, installed from the receipt's lock if need be, and checked.
+    /// The server's data moves to them.
     pub fn open(
         &self,
         launch: &Launch,
@@ -223,6 +235,11 @@ impl Packages {
         Store::new(&self.root).collect(keep)
     }
 
+    /// The files that the server `package`, a purl without a version, has saved in the store.
+    pub fn data_files(&self, package: &str) -> Vec<PathBuf> {
+        Store::new(&self.root).data_files(package)
+    }
+
     fn job<'a>(&'a self, launch: &'a Launch) -> Job<'a> {
         Job { packages: self, environment: &launch.environment, arguments: &launch.arguments }
     }
@@ -231,6 +248,10 @@ impl Packages {
 impl<'a> Job<'a> {
     pub(crate) fn store(self) -> Store<'a> {
         Store::new(&self.packages.root)
+    }
+
+    pub(crate) fn is_probe(self) -> bool {
+        self.packages.is_for_probes
     }
 
     pub(crate) fn programs(self) -> Programs<'a> {

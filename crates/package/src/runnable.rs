@@ -10,7 +10,10 @@ use std::{
 
 use mcp_probe_receipt::Redacted;
 
-use crate::{environment::Environment, store::Lease};
+use crate::{
+    environment::Environment,
+    store::{Lease, Staging},
+};
 
 /// A server that is ready to start. While one exists, `gc` leaves its copy alone.
 #[derive(Clone)]
@@ -21,7 +24,17 @@ pub struct Runnable {
     pub(crate) notices: Vec<Redacted>,
     pub(crate) runtime: Option<Redacted>,
     pub(crate) compiles_at_start: bool,
-    pub(crate) copy: Option<(PathBuf, Arc<Lease>)>,
+    pub(crate) copy: Option<(PathBuf, Hold)>,
+}
+
+/// What keeps a copy in place.
+#[derive(Clone)]
+pub(crate) enum Hold {
+    Stored(Arc<Lease>),
+    /// A probe's copy, which is removed when the last of these is dropped.
+    Scratch {
+        _staging: Arc<Staging>,
+    },
 }
 
 impl Runnable {
@@ -45,6 +58,9 @@ impl Runnable {
     pub fn command(&self) -> Command {
         let mut command = self.environment.command(&self.program);
         command.args(&self.arguments);
+        if let Some((_, Hold::Stored(lease))) = &self.copy {
+            lease.pass_to(&mut command);
+        }
         command
     }
 
@@ -65,7 +81,7 @@ impl Runnable {
         self.compiles_at_start
     }
 
-    /// The store's copy: the one place in the store where the server may write.
+    /// Its copy, with its data: the one place in the store that the server may read or write.
     pub fn directory(&self) -> Option<&Path> {
         self.copy.as_ref().map(|(directory, _)| directory.as_path())
     }

@@ -67,7 +67,7 @@ fn changed_code_is_refused_and_a_repair_keeps_the_data() {
     std::io::Read::read_exact(session.stderr.as_mut().unwrap(), &mut [0]).unwrap();
     registry.publish(&Package::library("dep", "1.1.0"));
     machine.attest("crm");
-    machine.sh(EXEC).succeeds().says("dep 1.1.0").says("copied the server's data");
+    machine.sh(EXEC).succeeds().says("dep 1.1.0").says("shares the server's data");
     assert_eq!(machine.sh("mcp-probe gc -o json").json()["copiesInUse"], 1);
     session.wait().unwrap();
     for copy in machine.store("copies") {

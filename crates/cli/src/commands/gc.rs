@@ -30,8 +30,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let collected =
         Packages::new(home.packages_dir()).gc(&keep).map_err(mcp_probe_attest::Error::from)?;
     let receipts = home.receipts().forget_overruled_passes()?;
-    let data: Vec<_> =
-        collected.kept_data.iter().map(|path| Redacted::scrub(path.to_string_lossy())).collect();
+    let [data, set_aside] = [&collected.kept_data, &collected.set_aside]
+        .map(|paths| Vec::from_iter(paths.iter().map(|p| Redacted::scrub(p.to_string_lossy()))));
     match args.output {
         Format::Json => output::json(&json!({
             "copiesRemoved": collected.removed,
@@ -40,6 +40,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             "bytesFreed": collected.freed_bytes,
             "receiptsRemoved": receipts,
             "dataKept": data,
+            "setAside": set_aside,
         }))?,
         Format::Terminal => {
             let (removed, damaged, megabytes) =
@@ -54,6 +55,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             output::line(format_args!("overruled receipts removed: {receipts}"));
             data.iter()
                 .for_each(|path| output::line(format_args!("kept a server's data in {path}")));
+            for path in &set_aside {
+                output::line(format_args!("kept a damaged copy's changed files in {path}"));
+            }
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -1,6 +1,6 @@
 //! Installs a lock into the store, and checks that the copy there is what was probed.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use mcp_probe_receipt::{Lock, LockedPackage, Redacted, Sha256, Subject, Verified};
 
@@ -11,7 +11,8 @@ use crate::{
     installer,
     listing::{self, Entry},
     packages::Job,
-    store::{Header, Manifest, Slot},
+    runnable::Hold,
+    store::{Header, Manifest, ProbeData, Slot, id_stem},
 };
 
 /// One lock on one runtime.
@@ -66,7 +67,8 @@ impl<'a> Installation<'a> {
     ) -> Result<Runnable> {
         self.check(manifest, depth)?;
         self.check_is_attested(&manifest.header, verified.subject())?;
-        self.runnable(verified.readiness().entry_point.raw())
+        let (files, lease) = self.slot.lease();
+        self.runnable(verified.readiness().entry_point.raw(), files, Hold::Stored(lease))
     }
 
     pub(super) fn check(&self, manifest: &mut Manifest, depth: Depth) -> Result<()> {
@@ -104,20 +106,26 @@ impl<'a> Installation<'a> {
         })
     }
 
-    pub(super) fn runnable(&self, command: &str) -> Result<Runnable> {
-        let mut runnable =
-            self.pinned.runnable(self.job, &self.slot.files(), &self.runtime, command)?;
+    fn runnable(&self, command: &str, files: PathBuf, hold: Hold) -> Result<Runnable> {
+        let mut runnable = self.pinned.runnable(self.job, &files, &self.runtime, command)?;
         runnable.push(self.job.arguments);
         let Runtime { name, version, .. } = &self.runtime;
         runnable.runtime = Some(Redacted::scrub(format!("{name} {version}")));
-        runnable.copy = Some(self.slot.lease());
+        runnable.copy = Some((files, hold));
         Ok(runnable)
+    }
+
+    pub(super) fn for_probe(
+        &self,
+        manifest: &Manifest,
+        command: &str,
+        data: ProbeData<'_>,
+    ) -> Result<Runnable> {
+        let staging = self.slot.scratch_copy(manifest, data)?;
+        self.runnable(command, staging.files(), Hold::Scratch { _staging: Arc::new(staging) })
     }
 }
 
-/// Readable, for whoever looks for a server's data.
 pub(super) fn copy_name(lock: &Lock) -> String {
-    let name = lock.root.raw().rsplit('/').next().unwrap_or_default().chars().take(60);
-    let plain = name.map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' });
-    format!("{}-{:.16}-", plain.collect::<String>(), lock.digest())
+    format!("{}-{:.16}-", id_stem(lock.root.raw()), lock.digest())
 }

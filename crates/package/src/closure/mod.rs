@@ -37,7 +37,7 @@ use crate::{
     installer,
     listing::{self, Budget, Entry},
     packages::Job,
-    store::Staging,
+    store::{ProbeData, Staging},
 };
 
 /// A lock that was found well-formed, and so safe to hand to its installer.
@@ -117,7 +117,6 @@ pub(crate) fn prepare(job: Job<'_>, request: &Request, options: &Options) -> Res
             None => copy.install(&site, None)?,
         }
     };
-    copy.slot.restore_data()?;
     copy.runtime.remember(job, request, &lock.root);
 
     let (commands, default) = pinned.commands(&copy.slot.files())?;
@@ -125,7 +124,7 @@ pub(crate) fn prepare(job: Job<'_>, request: &Request, options: &Options) -> Res
     let Some(command) = command.filter(|command| commands.contains(command)) else {
         return Err(no_such_command(request, &lock.root, &commands));
     };
-    let mut runnable = copy.runnable(&command)?;
+    let mut runnable = copy.for_probe(&manifest, &command, ProbeData::OfThisCopy)?;
     let mut subject = request.subject(&lock.root, manifest.header.root);
     subject.entry_point = Some(Literal::new(&command));
     drop(copy);
@@ -166,12 +165,13 @@ pub(crate) fn open(
         }
     };
     let mut runnable = copy.checked(&mut manifest, verified, depth)?;
-    copy.slot.restore_data()?;
-    let inherited = copy.slot.inherit_data(lock.root.package().raw(), &manifest.entries)?;
-    if inherited > 0 {
-        let notice = format!("copied the server's data from its previous copy ({inherited} files)");
-        runnable.notices.push(Redacted::scrub(notice));
+    let package = lock.root.package();
+    if job.is_probe() {
+        let command = verified.readiness().entry_point.raw();
+        return copy.for_probe(&manifest, command, ProbeData::OfPackage(package.raw()));
     }
+    let notices = copy.slot.take_data(package.raw(), &manifest.entries)?;
+    runnable.notices.extend(notices.iter().map(Redacted::scrub));
     Ok(runnable)
 }
 

@@ -23,6 +23,8 @@ pub(super) struct Findings {
     pub(super) removed: Vec<PathBuf>,
     pub(super) added_code: Vec<PathBuf>,
     pub(super) data: Vec<PathBuf>,
+    /// Added ones, parents first.
+    pub(super) directories: Vec<PathBuf>,
     /// Entries that are unchanged but for their stamps.
     pub(super) restamped: Vec<(usize, Stamp)>,
 }
@@ -86,7 +88,9 @@ impl Findings {
             let relative = |path: &Path| path.strip_prefix(files).unwrap_or(path).to_owned();
             for added in WalkDir::new(&top).follow_root_links(false) {
                 match added {
-                    Ok(added) if added.file_type().is_dir() => {}
+                    Ok(added) if added.file_type().is_dir() => {
+                        self.directories.push(relative(added.path()));
+                    }
                     Ok(added) => {
                         let path = relative(added.path());
                         let is_code = added.path_is_symlink() || is_loadable(&path, entries);
@@ -107,6 +111,7 @@ impl Findings {
         self.removed.extend(other.removed);
         self.added_code.extend(other.added_code);
         self.data.extend(other.data);
+        self.directories.extend(other.directories);
         self.restamped.extend(other.restamped);
         self
     }

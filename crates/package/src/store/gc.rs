@@ -1,6 +1,10 @@
 //! Frees the space of copies that no receipt needs, and discards damaged ones.
 
-use std::{fs, path::PathBuf};
+use std::{
+    collections::HashSet,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use mcp_probe_receipt::Sha256;
 
@@ -20,6 +24,8 @@ pub struct Collected {
     pub freed_bytes: u64,
     /// Where the data of removed copies now lies.
     pub kept_data: Vec<PathBuf>,
+    /// Where the edited and added code of damaged copies now lies.
+    pub set_aside: Vec<PathBuf>,
 }
 
 impl Store<'_> {
@@ -33,31 +39,39 @@ impl Store<'_> {
         for cache in ["bytecode", "memory/trees"] {
             let _ = fs::remove_dir_all(self.root.join(cache));
         }
-        for copy in self.children("copies") {
-            let id = copy.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            let Some(slot) = self.idle_slot(id)? else {
-                collected.in_use += 1;
-                continue;
-            };
-            // Without a manifest, data cannot be told from code. The next install can tell.
-            let Some(manifest) = slot.manifest() else {
-                continue;
-            };
-            if !keep.contains(&manifest.header.lock) {
-                collected.removed += 1;
-            } else if check::compare(&slot.files(), &manifest.entries, Depth::Deep)
-                .damage()
-                .is_some()
-            {
-                collected.damaged += 1;
-            } else {
-                continue;
-            }
-            slot.retire(&manifest.entries)?;
-            let files = manifest.entries.iter().filter(|entry| entry.kind == Kind::File);
-            collected.freed_bytes += files.map(|file| file.stamp.size).sum::<u64>();
-            collected.kept_data.extend(Some(slot.kept_data()).filter(|data| data.exists()));
-        }
+        let keep: HashSet<_> = keep.iter().collect();
+        let mut copies = self.children("copies");
+        // Keeping data takes a little room, which on a full disk the other copies must first free.
+        copies.retain(|copy| self.collect_copy(copy, &keep, &mut collected).is_err());
+        copies.iter().try_for_each(|copy| self.collect_copy(copy, &keep, &mut collected))?;
         Ok(collected)
+    }
+
+    fn collect_copy(
+        self,
+        copy: &Path,
+        keep: &HashSet<&Sha256>,
+        collected: &mut Collected,
+    ) -> Result<()> {
+        let id = copy.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let Some(slot) = self.idle_slot(id)? else {
+            collected.in_use += 1;
+            return Ok(());
+        };
+        // Without a manifest, data cannot be told from code. The next install can tell.
+        let Some(manifest) = slot.manifest() else {
+            return Ok(());
+        };
+        let is_needed = keep.contains(&manifest.header.lock);
+        let damage = || check::compare(&slot.files(), &manifest.entries, Depth::Deep).damage();
+        if is_needed && damage().is_none() {
+            return Ok(());
+        }
+        collected.set_aside.extend(slot.retire(&manifest.entries)?);
+        *(if is_needed { &mut collected.damaged } else { &mut collected.removed }) += 1;
+        let files = manifest.entries.iter().filter(|entry| entry.kind == Kind::File);
+        collected.freed_bytes += files.map(|file| file.stamp.size).sum::<u64>();
+        collected.kept_data.extend(Some(slot.kept_data()).filter(|data| data.exists()));
+        Ok(())
     }
 }

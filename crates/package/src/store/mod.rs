@@ -4,14 +4,17 @@
 //! copies/ID/manifest   what was installed
 //! copies/ID/files/     the installation, and the data that its server added
 //! data/ID/             that data, while there is no copy
-//! set-aside/           edited and added code that a repair took out
+//! set-aside/           code that a repair took out, and the older side of data that forked
 //! staging/  locks/  memory/  bytecode/
 //! ```
 
 mod check;
+mod contents;
 mod data;
 mod gc;
+mod holders;
 mod loadable;
+mod scratch;
 mod slot;
 #[cfg(test)]
 mod tests;
@@ -19,6 +22,8 @@ mod tests;
 use std::{
     fs::{self, File},
     path::{Path, PathBuf},
+    process::Command,
+    sync::Arc,
 };
 
 use mcp_probe_files::Access;
@@ -28,7 +33,9 @@ use tempfile::TempDir;
 
 pub use self::gc::Collected;
 pub(crate) use self::{
+    holders::id_stem,
     loadable::modules_above,
+    scratch::ProbeData,
     slot::{Header, Manifest, Slot, damage_in},
 };
 use crate::{
@@ -43,7 +50,27 @@ pub(crate) struct Store<'a> {
 
 /// A lock on a file, which the system releases however the process ends.
 pub(crate) struct Lease {
-    _file: File,
+    file: File,
+}
+
+impl Lease {
+    /// Lets `command`'s process hold it too, since a server may outlive an `exec` that was killed.
+    pub(crate) fn pass_to(self: &Arc<Self>, command: &mut Command) {
+        #[cfg(unix)]
+        {
+            use std::os::unix::process::CommandExt as _;
+            let lease = Arc::clone(self);
+            let inherit =
+                move || Ok(rustix::io::fcntl_setfd(&lease.file, rustix::io::FdFlags::empty())?);
+            #[allow(unsafe_code)]
+            // SAFETY: the closure runs between fork and exec, and makes one system call.
+            unsafe {
+                command.pre_exec(inherit);
+            }
+        }
+        #[cfg(not(unix))]
+        let _ = (&self.file, command);
+    }
 }
 
 /// A private directory, removed when dropped or, after a crash, by the next install or `gc`.
@@ -57,7 +84,7 @@ impl Staging {
         self.directory.path()
     }
 
-    /// Where to install. Its parent becomes the copy.
+    /// Where to install or to probe. Its parent becomes the copy.
     pub(crate) fn files(&self) -> PathBuf {
         self.path().join("copy/files")
     }
@@ -78,7 +105,7 @@ impl<'a> Store<'a> {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let directory = builder.prefix("install-").tempdir_in(&parent).at(&parent)?;
-        let staging = Staging { directory, _lease: Lease { _file: lock } };
+        let staging = Staging { directory, _lease: Lease { file: lock } };
         fs::create_dir_all(staging.files()).at(staging.path())?;
         Ok(staging)
     }

@@ -46,13 +46,13 @@ impl<'a> Store<'a> {
     pub(crate) fn slot(self, id: String) -> Result<Slot<'a>> {
         let file = self.lock_file(&format!("{id}.use"))?;
         file.lock_shared().at(self.root)?;
-        self.slot_under(id, Lease { _file: file })
+        self.slot_under(id, Lease { file })
     }
 
     /// `None` while a session or an install uses it.
     pub(super) fn idle_slot(self, id: String) -> Result<Option<Slot<'a>>> {
         let file = self.lock_file(&format!("{id}.use"))?;
-        file.try_lock().ok().map(|()| self.slot_under(id, Lease { _file: file })).transpose()
+        file.try_lock().ok().map(|()| self.slot_under(id, Lease { file })).transpose()
     }
 
     fn slot_under(self, id: String, lease: Lease) -> Result<Slot<'a>> {
@@ -75,7 +75,7 @@ impl Manifest {
         Some(Self { header, entries })
     }
 
-    fn write(&self, copy: &Path) -> Result<()> {
+    pub(super) fn write(&self, copy: &Path) -> Result<()> {
         let bytes = listing::encode(&self.header, &self.entries);
         mcp_probe_files::replace(&copy.join("manifest"), &bytes, Access::Ordinary)
             .map_err(|error| Error::undecided(error.to_string(), "check that the disk has room"))
@@ -103,7 +103,7 @@ impl Slot<'_> {
             installer::progress("waiting for another install of this package");
             file.lock().at(&self.directory)?;
         }
-        Ok(Lease { _file: file })
+        Ok(Lease { file })
     }
 
     /// Refuses a copy whose code was edited, added to or removed.
@@ -128,8 +128,8 @@ impl Slot<'_> {
     pub(crate) fn damaged(&self, damage: &str) -> Error {
         Error::mismatch(
             format!("the installed copy in {} was changed: {damage}", self.files().display()),
-            "find out what changed it, then run mcp-probe gc: the next start installs it again, \
-             and the server keeps its data",
+            "find out what changed it, then run mcp-probe gc: it sets the changed files aside, \
+             the next start installs it again, and the server keeps its data",
         )
     }
 
@@ -150,8 +150,13 @@ impl Slot<'_> {
         let staged = staging.path().join("copy");
         manifest.write(&staged)?;
         if self.directory.symlink_metadata().is_ok() {
-            self.retire(&self.manifest().as_ref().unwrap_or(manifest).entries)?;
+            let aside = self.retire(&self.manifest().as_ref().unwrap_or(manifest).entries)?;
+            if let Some(aside) = aside {
+                let aside = aside.display();
+                installer::progress(&format!("kept the old copy's changed files in {aside}"));
+            }
         }
-        fs::rename(&staged, &self.directory).at(&self.directory)
+        fs::rename(&staged, &self.directory).at(&self.directory)?;
+        self.restore_data(&manifest.entries)
     }
 }

@@ -5,6 +5,7 @@ mod history;
 mod inventory;
 mod outcome;
 mod program;
+mod saved_data;
 mod standing;
 mod status;
 mod table;

@@ -17,6 +17,7 @@ use super::{
     inventory::{Inventory, Item},
     outcome::{self, Outcome},
     program,
+    saved_data::SavedData,
     standing::Judge,
     table::Mark,
 };
@@ -39,11 +40,14 @@ pub(super) fn wrap(home: &Home, args: &EditArgs) -> Result<ExitCode> {
 }
 
 pub(super) fn unwrap(home: &Home, args: &EditArgs) -> Result<ExitCode> {
+    let mut saved = SavedData::new(home);
     carry_out(home, args, "not unwrapped", |_, item| match item.server.is_wrapped() {
-        true => Ok((
-            None,
-            Outcome::new(Mark::Good, if args.dry_run { "would unwrap" } else { "unwrapped" }, ""),
-        )),
+        true => {
+            let result = if args.dry_run { "would unwrap" } else { "unwrapped" };
+            let mut outcome = Outcome::new(Mark::Good, result, "");
+            outcome.details = saved.left_in_store(item);
+            Ok((None, outcome))
+        }
         false => Err(Outcome::left_alone(
             item.launch.as_ref().err().map_or("it is not wrapped", String::as_str),
         )),
@@ -54,7 +58,7 @@ fn carry_out(
     home: &Home,
     args: &EditArgs,
     failure: &'static str,
-    plan: impl Fn(&Inventory, &Item) -> Plan,
+    mut plan: impl FnMut(&Inventory, &Item) -> Plan,
 ) -> Result<ExitCode> {
     let mut inventory = args.selection.inventory()?;
     let (mut outcomes, mut backups, mut problems) = (Vec::new(), Vec::new(), Vec::new());

@@ -200,7 +200,8 @@ impl Renewer<'_> {
         spec.server.name = Some(before.server.raw().into());
 
         let bench = Bench::new(self.home, self.key, confining);
-        let decision = gate.with_packages(bench.packages()).opened(&launch, decision)?;
+        let decision =
+            gate.with_packages(bench.packages().for_probes()).opened(&launch, decision)?;
         if decision.verified().is_none() {
             return refused(&decision);
         }

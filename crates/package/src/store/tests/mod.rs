@@ -1,5 +1,7 @@
 #![cfg(unix)]
 
+mod moving;
+
 use std::{fs, os::unix::fs::symlink};
 
 use mcp_probe_receipt::Digests;
@@ -22,14 +24,15 @@ fn install<'a>(store: Store<'a>, id: &str) -> Slot<'a> {
     }
     let mut entries = listing::scan(&staging.files(), &|_| false).unwrap();
     listing::hash_all(&staging.files(), &mut entries, &[]).unwrap();
+    let (name, version) = id.trim_end_matches("-0-0").rsplit_once('-').unwrap_or((id, "1"));
+    let root = serde_json::json!({ "purl": format!("pkg:npm/{name}@{version}"), "archives": [] });
     let header = Header {
         lock: Sha256::of(id),
         root: Digests::default(),
-        packages: vec![],
+        packages: vec![serde_json::from_value(root).unwrap()],
         with_scripts: vec![],
     };
     slot.commit(&staging, &Manifest { header, entries }).unwrap();
-    slot.restore_data().unwrap();
     slot
 }
 
@@ -69,9 +72,11 @@ fn added_code_is_refused_and_added_data_is_not() {
     let code = "node_modules/a/x.js node_modules/a/new/X.MJS node_modules/a/lib/index \
         node_modules/a/lib.json node_modules/a/lib/package.json node_modules/b node_modules/c/main \
         node_modules/@s/d/main node_modules/a/node_modules/e.io node_modules/.bin/node bin/git \
-        lib/x.pth lib/__pycache__/x.cpython-311.pyc lib/x.so lib/x-1.dist-info/entry_points.txt";
+        lib/x.pth lib/__pycache__/x.cpython-311.pyc lib/x.so lib/x.so.1.2 \
+        node_modules/f/index.json lib/x-1.dist-info/entry_points.txt";
     let data = "node_modules/a/lib/memory.json node_modules/a/db/rows.sqlite node_modules/a/LOCK \
-        node_modules/.cache/x.json lib/server.log";
+        node_modules/.cache/x.json lib/server.log node_modules/a/db/index.json \
+        node_modules/a/index.json node_modules/a/db/package.json node_modules/a/notes.so.far.txt";
     for (paths, is_code) in [(code, true), (data, false)] {
         for path in paths.split_whitespace() {
             write(slot.files().join(path), "");
@@ -139,28 +144,6 @@ fn a_repair_moves_nothing_through_a_symlink() {
     symlink(outside.path(), &library).unwrap();
     assert_eq!(store.collect(&[Sha256::of("a")]).unwrap().damaged, 1);
     assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 3);
-}
-
-#[test]
-fn data_follows_a_package_to_its_next_copy_once() {
-    let root = tempfile::tempdir().unwrap();
-    let store = Store::new(root.path());
-    let start =
-        |slot: &Slot<'_>| slot.inherit_data("a", &slot.manifest().unwrap().entries).unwrap();
-    let (old, new) = (install(store, "old"), install(store, "new"));
-    write(new.files().join(DATA), "left by the probe");
-    assert_eq!(start(&old), 0);
-    write(old.files().join(DATA), "rows");
-    assert_eq!(start(&new), 1);
-    assert_eq!(fs::read_to_string(new.files().join(DATA)).unwrap(), "rows");
-
-    write(new.files().join(DATA), "more rows");
-    assert_eq!((start(&old), start(&new)), (0, 0));
-    drop((old, new));
-    store.collect(&[]).unwrap();
-    let newest = install(store, "newest");
-    assert_eq!(start(&newest), 1);
-    assert_eq!(fs::read_to_string(newest.files().join(DATA)).unwrap(), "more rows");
 }
 
 #[test]

@@ -1,0 +1,180 @@
+//! Data between the copies of one package.
+
+use std::{
+    os::unix::fs::PermissionsExt as _,
+    time::{Duration, SystemTime},
+};
+
+use super::*;
+
+const PACKAGE: &str = "pkg:npm/a";
+const OLD: &str = "a-1.0.0-0-0";
+const NEW: &str = "a-2.0.0-0-0";
+
+/// A session, which runs while its slot is held, and what it was told.
+fn start<'a>(store: Store<'a>, id: &str) -> (Slot<'a>, String) {
+    let found = Some(store.slot(id.into()).unwrap()).filter(|slot| slot.manifest().is_some());
+    let slot = found.unwrap_or_else(|| install(store, id));
+    let notices = slot.take_data(PACKAGE, &slot.manifest().unwrap().entries).unwrap();
+    assert_eq!(damage(&slot), None);
+    (slot, notices.join("\n"))
+}
+
+fn file(slot: &Slot<'_>, name: &str) -> PathBuf {
+    slot.files().join("node_modules/a").join(name)
+}
+
+fn read(slot: &Slot<'_>, name: &str) -> Option<String> {
+    fs::read_to_string(file(slot, name)).ok()
+}
+
+/// Replaces the file, as a careful server does, at a time that is `second` into the test.
+fn save(slot: &Slot<'_>, name: &str, text: &str, second: u64) {
+    let _ = fs::remove_file(file(slot, name));
+    write(file(slot, name), text);
+    let time = SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000 + second);
+    File::open(file(slot, name)).unwrap().set_modified(time).unwrap();
+}
+
+fn set_aside(store: Store<'_>, notice: &str, id: &str, name: &str) -> String {
+    let [aside] = <[_; 1]>::try_from(store.children("set-aside")).unwrap();
+    assert!(notice.contains(aside.to_str().unwrap()), "{notice}");
+    fs::read_to_string(aside.join(id).join("node_modules/a").join(name)).unwrap()
+}
+
+#[test]
+fn data_lies_in_one_place_with_its_directories_and_deletions_hold() {
+    let root = tempfile::tempdir().unwrap();
+    let store = Store::new(root.path());
+    let (old, _) = start(store, OLD);
+    save(&old, "db/rows", "1", 0);
+    save(&old, "db/gone", "1", 0);
+    fs::create_dir(file(&old, "db/empty")).unwrap();
+    fs::set_permissions(file(&old, "db"), fs::Permissions::from_mode(0o700)).unwrap();
+    drop(old);
+    let (new, _) = start(store, NEW);
+    fs::remove_file(file(&new, "db/gone")).unwrap();
+    assert_eq!(store.data_files(PACKAGE), [file(&new, "db/rows")]);
+    drop(new);
+    store.collect(&[Sha256::of(OLD)]).unwrap();
+
+    let (old, _) = start(store, OLD);
+    assert_eq!(store.data_files(PACKAGE), [file(&old, "db/rows")]);
+    assert!(file(&old, "db/empty").is_dir() && store.children("data").is_empty());
+    assert_eq!(file(&old, "db").metadata().unwrap().permissions().mode() & 0o777, 0o700);
+}
+
+#[test]
+fn programs_stay_with_the_copy_that_wrote_them() {
+    let root = tempfile::tempdir().unwrap();
+    let store = Store::new(root.path());
+    let (old, _) = start(store, OLD);
+    let programs = [
+        ("marked", "echo ran", 0o755),
+        ("script", "#!/bin/sh", 0o644),
+        ("binary.json", "\x7fELF", 0o644),
+        ("hook.SH", "echo ran", 0o644),
+        ("plugin/package.json", r#"{"main":"notes.txt"}"#, 0o644),
+    ];
+    let data = [("notes.txt", "echo ran", 0o777), ("db/package.json", r#"{"rows":1}"#, 0o644)];
+    for (name, text, mode) in programs.iter().chain(&data) {
+        save(&old, name, text, 0);
+        fs::set_permissions(file(&old, name), fs::Permissions::from_mode(*mode)).unwrap();
+    }
+    drop(old);
+    store.collect(&[]).unwrap();
+    let (new, notice) = start(store, NEW);
+    assert!(notice.contains("stays there") && notice.contains("and 4 more"), "{notice}");
+    assert!(programs.iter().all(|(name, ..)| read(&new, name).is_none()));
+    for (name, ..) in data {
+        assert_eq!(file(&new, name).metadata().unwrap().permissions().mode() & 0o111, 0);
+    }
+    drop(new);
+    let (old, _) = start(store, OLD);
+    assert!(programs.iter().chain(&data).all(|(name, ..)| read(&old, name).is_some()));
+}
+
+#[test]
+fn what_two_running_copies_did_is_joined_and_a_fork_keeps_both_sides() {
+    let root = tempfile::tempdir().unwrap();
+    let store = Store::new(root.path());
+    let (old, _) = start(store, OLD);
+    for name in ["both", "in-place", "deleted-by-old", "deleted-by-new"] {
+        save(&old, name, "first", 0);
+    }
+    let (new, _) = start(store, NEW);
+    save(&new, "both", "new's", 1);
+    save(&old, "both", "old's", 2);
+    save(&old, "late", "late", 3);
+    fs::write(file(&old, "in-place"), "second").unwrap();
+    assert_eq!(read(&new, "in-place").unwrap(), "second");
+    fs::remove_file(file(&old, "deleted-by-old")).unwrap();
+    fs::remove_file(file(&new, "deleted-by-new")).unwrap();
+    drop((old, new));
+
+    let (new, notice) = start(store, NEW);
+    let mut files = store.data_files(PACKAGE);
+    files.sort();
+    assert_eq!(files, ["both", "in-place", "late"].map(|name| file(&new, name)));
+    assert_eq!(read(&new, "both").unwrap(), "old's");
+    assert_eq!(set_aside(store, &notice, NEW, "both"), "new's");
+    assert_eq!(start(store, NEW).1, "");
+}
+
+#[test]
+fn a_move_that_was_cut_short_is_finished_by_any_next_start() {
+    for next in [OLD, NEW, "a-3.0.0-0-0"] {
+        let root = tempfile::tempdir().unwrap();
+        let store = Store::new(root.path());
+        let (old, new) = (start(store, OLD).0, install(store, NEW));
+        save(&old, "db", "rows", 0);
+        save(&old, "db-wal", "log", 0);
+        let ids = [OLD.into(), NEW.into()].into();
+        store.record(PACKAGE, &holders::Holders { ids, ..Default::default() }).unwrap();
+        fs::rename(file(&old, "db"), file(&new, "db")).unwrap();
+        drop((old, new));
+        let (slot, _) = start(store, next);
+        assert_eq!(read(&slot, "db").unwrap() + &read(&slot, "db-wal").unwrap(), "rowslog");
+    }
+}
+
+#[test]
+fn data_with_no_place_in_a_release_waits_for_one_that_has() {
+    let root = tempfile::tempdir().unwrap();
+    let store = Store::new(root.path());
+    let (old, new) = (start(store, OLD).0, install(store, NEW));
+    save(&old, "db", "rows", 0);
+    fs::create_dir(file(&new, "db")).unwrap();
+    let left = file(&old, "db");
+    drop((old, new));
+    assert!(start(store, NEW).1.contains(left.to_str().unwrap()));
+    assert_eq!(read(&start(store, OLD).0, "db").unwrap(), "rows");
+}
+
+/// Version 0.1.0 left data in every copy, noted which had started, and recorded no holders.
+#[test]
+fn forked_copies_of_an_old_store_are_joined_with_nothing_dropped() {
+    let root = tempfile::tempdir().unwrap();
+    let store = Store::new(root.path());
+    let (removed, stranger, probed) = ("a-0.9.0-0-0", "a-2-1.0.0-0-0", "a-3.0.0-0-0");
+    let saved = [
+        (removed, "only-here", "kept", 0),
+        (stranger, "foreign", "another package's", 0),
+        (OLD, "db", "older", 1),
+        (OLD, "db-wal", "older's log", 1),
+        (NEW, "db", "newer", 2),
+        (probed, "db", "a probe's", 3),
+    ];
+    for (id, name, text, second) in saved {
+        save(&install(store, id), name, text, second);
+    }
+    [removed, OLD, NEW].iter().for_each(|id| store.remember(&format!("started {id}"), &true));
+    store.collect(&[OLD, NEW, probed].map(Sha256::of)).unwrap();
+
+    let (slot, notice) = start(store, probed);
+    let found = ["db", "only-here", "db-wal", "foreign"].map(|name| read(&slot, name));
+    assert_eq!(found, [Some("newer".into()), Some("kept".into()), None, None]);
+    for (id, name, text, _) in [saved[2], saved[3], saved[5]] {
+        assert_eq!(set_aside(store, &notice, id, name), text);
+    }
+}

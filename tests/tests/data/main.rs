@@ -1,0 +1,9 @@
+//! A server has one set of data, and it only moves forward.
+
+#![allow(clippy::unwrap_used)]
+
+mod life;
+mod machine;
+mod model;
+mod probes;
+mod registry;
