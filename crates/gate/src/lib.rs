@@ -7,4 +7,6 @@ mod admission;
 pub mod guard;
 pub mod hosts;
 
-pub use admission::{Decision, Error, Gate, Options, check_live_catalog, locks_in_use};
+pub use admission::{
+    Decision, Error, Gate, Options, attested_readings, check_live_catalog, locks_in_use,
+};

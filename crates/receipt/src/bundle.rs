@@ -8,7 +8,8 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::{
-    Code, KeyId, PrivateKey, Reason, Sha256, Statement, json, limits, statement::malformed,
+    Claims, Code, KeyId, Lock, PrivateKey, Reason, Sha256, Statement, json, limits,
+    statement::malformed,
 };
 
 const MEDIA_TYPES: [&str; 2] = [
@@ -58,18 +59,28 @@ impl Bundle {
 
     /// Reads every bundle in `text`: one, pretty-printed or not, or several as JSON Lines.
     ///
-    /// A broken line costs only itself. The result is never empty.
+    /// A broken line costs only itself, and those past the first hundred share one reason. The
+    /// result is never empty.
     pub fn parse_all(text: &str) -> Vec<Result<Self, Reason>> {
-        let documents = split_documents(text);
-        if documents.len() < 2 {
+        if split_documents(text).nth(1).is_none() {
             return vec![Self::parse(text)];
         }
-        let numbered = documents.into_iter().zip(1..);
-        numbered
-            .map(|(document, n)| {
-                Self::parse(document).map_err(|r| r.within(format!("receipt {n}")))
-            })
-            .collect()
+        let (mut bundles, mut bad) = (Vec::new(), 0_usize);
+        for (document, n) in split_documents(text).zip(1_usize..) {
+            let is_reported = bad < limits::REPORTED_BAD_RECEIPTS;
+            let is_worth_reading = is_reported || document.contains("vnd.dev.sigstore.bundle");
+            match is_worth_reading.then(|| Self::parse(document)) {
+                Some(Ok(bundle)) => bundles.push(Ok(bundle)),
+                Some(Err(reason)) if is_reported => {
+                    bad += 1;
+                    bundles.push(Err(reason.within(format!("receipt {n}"))));
+                }
+                _ => bad += 1,
+            }
+        }
+        let more = bad.saturating_sub(limits::REPORTED_BAD_RECEIPTS);
+        bundles.extend((more > 0).then(|| Err(malformed(format!("{more} more are malformed")))));
+        bundles
     }
 
     /// Reads one bundle.
@@ -82,6 +93,7 @@ impl Bundle {
             let limit = limits::RECEIPT_BYTES >> 20;
             return Err(malformed(format!("it is over the limit of {limit} MiB for a receipt")));
         }
+        check_value_count(text.as_bytes())?;
         let bundle = json::parse_strict(text.as_bytes())
             .map_err(|error| malformed(format!("it is not valid JSON: {error}")))?;
         check_is_bundle(&bundle)?;
@@ -115,7 +127,15 @@ impl Bundle {
 
     /// What the bundle claims, for showing and comparing. Never decide anything by it.
     pub fn unverified_statement(&self) -> Result<Statement, Reason> {
-        Statement::parse(&self.payload)
+        self.unverified_claims().map(|claims| claims.statement)
+    }
+
+    pub(crate) fn unverified_claims(&self) -> Result<Claims, Reason> {
+        check_value_count(&self.payload)?;
+        let claims = Claims::parse(&self.payload)?;
+        let lock = claims.statement.readiness().and_then(|readiness| readiness.lock.as_ref());
+        lock.map_or(Ok(()), Lock::check_list)?;
+        Ok(claims)
     }
 }
 
@@ -126,19 +146,42 @@ pub(crate) fn signed_bytes(payload: &[u8]) -> Vec<u8> {
 }
 
 /// The JSON values of `text` one after another; from a syntax error on, its lines that start an object.
-fn split_documents(text: &str) -> Vec<&str> {
+fn split_documents(text: &str) -> impl Iterator<Item = &str> {
     let mut stream = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
-    let mut documents = Vec::new();
     let mut start = 0;
-    while let Some(Ok(_)) = stream.next() {
-        documents.push(&text[start..stream.byte_offset()]);
-        start = stream.byte_offset();
+    let mut broken: Option<std::str::Lines<'_>> = None;
+    let documents = std::iter::from_fn(move || {
+        if let Some(lines) = &mut broken {
+            // Joining files saved on Windows leaves a BOM at the start of a line.
+            return lines.find(|line| line.starts_with(['{', '\u{feff}']));
+        }
+        if let Some(Ok(_)) = stream.next() {
+            let from = std::mem::replace(&mut start, stream.byte_offset());
+            return Some(&text[from..start]);
+        }
+        broken.insert(text[start..].lines()).find(|line| !line.trim().is_empty())
+    });
+    documents.map(|document| document.trim_start_matches('\u{feff}'))
+}
+
+/// Counts before parsing, which is where the memory would go.
+fn check_value_count(json: &[u8]) -> Result<(), Reason> {
+    if json.len() <= limits::RECEIPT_VALUES {
+        return Ok(());
     }
-    let mut lines = text[start..].lines().filter(|line| !line.trim().is_empty());
-    documents.extend(lines.next());
-    // Joining files saved on Windows leaves a BOM at the start of a line.
-    documents.extend(lines.filter(|line| line.starts_with(['{', '\u{feff}'])));
-    documents.into_iter().map(|document| document.trim_start_matches('\u{feff}')).collect()
+    let (mut values, mut in_string, mut bytes) = (0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b',' | b'[' | b'{' if !in_string => values += 1,
+            _ => {}
+        }
+    }
+    if values <= limits::RECEIPT_VALUES {
+        return Ok(());
+    }
+    Err(malformed(format!("it is over the limit of {} JSON values", limits::RECEIPT_VALUES)))
 }
 
 fn check_is_bundle(bundle: &Value) -> Result<(), Reason> {

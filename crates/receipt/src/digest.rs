@@ -79,6 +79,10 @@ impl Digests {
         shared.contains(&Some(true)) && !shared.contains(&Some(false))
     }
 
+    pub(crate) fn is_comparable(&self, other: &Self) -> bool {
+        self.sha256.and(other.sha256).is_some() || self.sha512.and(other.sha512).is_some()
+    }
+
     /// These digests, with the missing ones taken from `other`.
     pub fn or(self, other: Self) -> Self {
         Self { sha256: self.sha256.or(other.sha256), sha512: self.sha512.or(other.sha512) }

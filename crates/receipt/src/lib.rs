@@ -7,6 +7,7 @@
 mod bundle;
 mod catalog;
 mod claims;
+mod deny;
 pub mod diff;
 mod digest;
 #[doc(hidden)]
@@ -31,6 +32,7 @@ mod verdict;
 pub use bundle::Bundle;
 pub use catalog::{Catalog, CatalogItem, ItemKind, Variant};
 pub use claims::{Claims, Extras, Tag};
+pub use deny::DeniedName;
 pub use digest::{Digests, Sha256, Sha512};
 pub use key::{KeyError, KeyId, PrivateKey, PublicKey};
 pub use lock::{Lock, LockedPackage};

@@ -19,6 +19,11 @@ pub const STDERR_BYTES: usize = 64 * KIB;
 pub const RECEIPT_BYTES: usize = 16 * MIB;
 /// A file of several receipts.
 pub const RECEIPT_FILE_BYTES: usize = 4 * RECEIPT_BYTES;
+/// JSON values in a bundle or its statement. Each takes far more memory than its text; a lock of
+/// 1,000 packages has about 10,000.
+pub const RECEIPT_VALUES: usize = 500_000;
+/// Malformed receipts of one file that get a reason each, since a reason outweighs a line of junk.
+pub const REPORTED_BAD_RECEIPTS: usize = 100;
 /// A PEM key; a real one is under 200 bytes.
 pub const KEY_BYTES: usize = 64 * KIB;
 /// A file that a person edits: a policy, a config or a sidecar.

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::Deserialize;
 
 use crate::{
-    Binding, Code, Digests, KeyId, Literal, Pattern, PublicKey, Reason, Signer, Span,
+    Binding, Code, DeniedName, Digests, KeyId, Literal, Pattern, PublicKey, Reason, Receipt,
+    Signer, Span, Time,
     keyless::{IdentityRule, TrustRoot},
 };
 
@@ -82,6 +83,8 @@ pub enum Denied {
     Key(KeyId),
     /// A subject's or a dependency's name.
     Package(Pattern),
+    /// The same, with ranges of versions and other spellings understood.
+    Name(Box<DeniedName>),
 }
 
 impl Default for Demands {
@@ -146,9 +149,7 @@ impl Policy {
             let message = format!("it is signed by {}, {why}", self.label(signer));
             Err(Reason::new(Code::UntrustedSigner, message, hint))
         };
-        let is_denied =
-            |denied: &Denied| matches!(denied, Denied::Key(id) if *signer == Signer::Key(*id));
-        if self.deny.iter().any(is_denied) {
+        if self.denies(signer) {
             return refuse(
                 "which is on the policy's deny list",
                 "ask for a receipt from another signer",
@@ -166,6 +167,26 @@ impl Policy {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Whether a store may keep `receipt`.
+    pub(crate) fn check_admits(&self, receipt: &Receipt, now: Time) -> Result<(), Reason> {
+        let (signer, statement) = (receipt.signer(), receipt.statement());
+        // A signer may revoke any package, since its own receipts may depend on it.
+        let may_be_dependency = statement.readiness().is_none()
+            && ["pkg:npm/", "pkg:pypi/"].iter().any(|kind| statement.name.raw().starts_with(kind))
+            && self.signers().any(|trusted| trusted.matches(signer))
+            && !self.denies(signer);
+        if !may_be_dependency {
+            self.check_trusts(signer, &statement.name)?;
+        }
+        if receipt.is_bad_news() { Ok(()) } else { receipt.check_not_future(now) }
+    }
+
+    fn denies(&self, signer: &Signer) -> bool {
+        self.deny
+            .iter()
+            .any(|denied| matches!(denied, Denied::Key(id) if *signer == Signer::Key(*id)))
     }
 
     /// What to call `signer` in a message: a key's label if it has one.

@@ -58,7 +58,7 @@ impl Receipt {
                 (Signer::Keyless(Box::new(signed.identity)), Some(signed.logged_at))
             }
         };
-        let claims = Claims::parse(bundle.payload())?;
+        let claims = bundle.unverified_claims()?;
         let receipt = Self { id: bundle.id(), bundle, signer, claims };
         match logged_at {
             // Bad news is not dropped for a clock that ran fast.
@@ -79,11 +79,11 @@ impl Receipt {
     }
 
     /// Authenticates a receipt for a store: its signer must be trusted for the package that it names,
-    /// and it must not be dated in the future. Failing and old receipts pass; they are history.
+    /// and a pass must not be dated in the future. Failing and old receipts are history, and are
+    /// admitted. So is any trusted signer's revocation of a package, which may be a dependency.
     pub fn admit(bundle: Bundle, policy: &Policy, now: Time) -> Result<Self, Reason> {
         let receipt = Self::authenticate(bundle, policy)?;
-        policy.check_trusts(&receipt.signer, &receipt.statement().name)?;
-        receipt.check_not_future(now)?;
+        policy.check_admits(&receipt, now)?;
         Ok(receipt)
     }
 

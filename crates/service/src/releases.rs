@@ -5,14 +5,14 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use mcp_probe_receipt::{Bundle, Reason, Receipt, Sha256, Span, Time};
+use mcp_probe_receipt::{Bundle, Lock, Reason, Receipt, Sha256, Span, Statement, Time};
 
 use crate::{
     Service,
     database::{Filter, LARGEST_PAGE, Package, Unavailable},
     now, off_thread,
     review::{Standing, compare_versions},
-    summary::{SubjectSummary, Summary},
+    summary::{Outcome, SubjectSummary, Summary},
 };
 
 /// Older passes of the same bytes expire sooner, so leaving them out can hardly refuse.
@@ -82,6 +82,39 @@ impl Service {
         Ok(Some(release))
     }
 
+    /// The revocations of what the receipts in `lines` depend on.
+    async fn revoked_dependencies(&self, lines: &[String]) -> Result<Vec<String>, Unavailable> {
+        let mut filter = Filter {
+            status: Some(Outcome::Revoked),
+            limit: Some(LARGEST_PAGE),
+            ..Filter::default()
+        };
+        let (mut statements, mut found) = (None, Vec::new());
+        loop {
+            let page = self.database.summaries(&filter).await?;
+            for Summary { id, subject, .. } in page.items {
+                let statements: &Vec<Statement> = statements.get_or_insert_with(|| {
+                    lines
+                        .iter()
+                        .flat_map(|line| Bundle::parse(line)?.unverified_statement())
+                        .collect()
+                });
+                let is_depended_on = statements
+                    .iter()
+                    .filter_map(|statement| statement.readiness()?.lock.as_ref())
+                    .flat_map(Lock::dependencies)
+                    .any(|package| package.is(&subject.name, &subject.digest));
+                if is_depended_on {
+                    found.extend(self.database.bundles_with_id(id).await?);
+                }
+            }
+            filter.cursor = page.next;
+            if page.next.is_none() {
+                return Ok(found);
+            }
+        }
+    }
+
     /// Checks the stored signatures again, since the policy may have changed.
     pub(crate) async fn standing(&self, subject: &SubjectSummary) -> Result<Standing, Unavailable> {
         let mut filter = Filter {
@@ -108,6 +141,7 @@ impl Service {
         for id in ids {
             lines.extend(self.database.bundles_with_id(id).await?);
         }
+        lines.extend(self.revoked_dependencies(&lines).await?);
         let (name, settings) = (subject.name.clone(), self.trust.settings());
         Ok(off_thread(move || {
             let (mut receipts, mut rejected) = (Vec::new(), Vec::<Reason>::new());

@@ -1,6 +1,7 @@
 //! The main path through the binary: attest, verify, policy, renewal and confinement.
 
 mod bad_files;
+mod bad_news;
 #[cfg(target_os = "linux")]
 mod confinement;
 mod locked;

@@ -221,3 +221,14 @@ fn the_manuals_example_is_a_valid_policy() {
         .succeeds()
         .says("pkg:npm/@acme/*  1 of 2, within 7 days");
 }
+
+#[test]
+fn a_deny_entry_that_can_match_nothing_opens_and_warns_at_each_decision() {
+    let scene = Scene::new();
+    scene.on_server("attest").succeeds();
+    let path = scene.state().join("policy.toml");
+    scene.write(&path, format!("deny = ['pkg:npm/dep@latest']\n{}", scene.read(&path)));
+    for command in ["verify", "exec"] {
+        scene.on_server(command).succeeds().says("`pkg:npm/dep@latest` can match nothing");
+    }
+}

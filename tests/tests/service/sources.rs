@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use crate::{
     stand_in::{Reply, StandIn},
-    team::{Team, by, failed, forged, id, release},
+    team::{Team, by, failed, forged, id, release, with_dependency},
 };
 
 /// A machine with the server `./server` and no receipt for it.
@@ -288,4 +288,19 @@ fn the_read_token_goes_to_its_own_service_alone() {
     assert!(mover.requests()[0].contains(&token));
     verify(&format!("{}={token}", service.url)).succeeds();
     assert!(stranger.requests().iter().all(|request| !request.contains(&token)));
+}
+
+#[test]
+fn a_dependencys_revocation_comes_with_the_pass_from_a_service_or_a_directory() {
+    let pass = by("ci", &with_dependency(release("crm@1.0.0", 1), "pkg:npm/dep@1.1.0"));
+    let revoked = revocation("pkg:npm/dep@1.1.0", Sha256::of("pkg:npm/dep@1.1.0"), days_ago(0));
+    let (team, lines) = (Team::new(), [pass, by("ci", &revoked)]);
+    let service = team.serve(&[]);
+    service.store(&lines);
+    let directory = team.write("shared/all.jsonl", lines.join("\n"));
+    for source in [service.url.as_str(), directory.to_str().unwrap()] {
+        let host = Team::new();
+        host.set_sources(&[source]);
+        host.run(&["exec", "--", "npx", "-y", "crm"]).refuses("REVOKED").says("its dependency");
+    }
 }

@@ -4,8 +4,11 @@ use std::{collections::BTreeMap, path::Path, process::ExitCode};
 
 use anyhow::{Context as _, Result, bail};
 use mcp_probe_attest::launch_of;
+use mcp_probe_gate::attested_readings;
 use mcp_probe_package::{Depth, Network, Packages};
-use mcp_probe_receipt::{Bundle, Digests, Literal, Predicate, Redacted, Revocation, Statement};
+use mcp_probe_receipt::{
+    Bundle, Digests, Literal, Lock, Predicate, Redacted, Revocation, Statement,
+};
 use mcp_probe_store::{Home, Reach};
 use serde_json::json;
 
@@ -18,7 +21,8 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(after_help = "SERVER may also be a receipt file, or a stored receipt's id or digest. \
+#[command(after_help = "SERVER may also be a receipt file, or a stored receipt's id or digest, \
+    or a dependency of a stored receipt, such as pkg:npm/left-pad@1.3.0. \
     A revocation cannot be undone: no later receipt of this signer for the same bytes will verify.")]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -36,15 +40,16 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let home = Home::discover()?;
     let issuer = args.issue.issuer(&home)?;
-    let (name, digest) = match by_receipt(&home, &args.launch)? {
-        Some(subject) => subject,
+    let subjects = match by_word(&home, &args.launch)? {
+        Some(subject) => vec![subject],
         None => by_launch(&home, &args.launch)?,
     };
     let revocation =
         Revocation { revoked_at: runtime::now(), reason: Redacted::scrub(&args.reason) };
-    let issued = issuer.issue(vec![
-        Statement { name, digest, predicate: Predicate::Revocation(revocation) }.into(),
-    ])?;
+    let revoke = |(name, digest)| {
+        Statement { name, digest, predicate: Predicate::Revocation(revocation.clone()) }.into()
+    };
+    let issued = issuer.issue(subjects.into_iter().map(revoke).collect())?;
     match args.output {
         Format::Json => output::json(&json!({ "receipts": issued.as_json() }))?,
         Format::Terminal => issued.print("revoked"),
@@ -55,22 +60,24 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     Ok(if issuer.push(&issued)? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// The subject of the receipts that a single word names, if it names any.
-fn by_receipt(home: &Home, launch: &ServerWords) -> Result<Option<(Literal, Digests)>> {
+/// The subject of the receipts that a single word names, or else the dependency that it names.
+fn by_word(home: &Home, launch: &ServerWords) -> Result<Option<(Literal, Digests)>> {
     let ([word], []) = (&launch.words[..], &launch.after_dashes[..]) else {
         return Ok(None);
     };
     let is_receipt_file =
         Path::new(word).extension().is_some_and(|end| end == "json" || end == "jsonl");
-    let bundles = match lookup::bundles(home, word) {
-        Ok(bundles) => bundles,
+    let subjects = match lookup::bundles(home, word) {
+        Ok(bundles) => {
+            let statements = bundles.iter().map(Bundle::unverified_statement);
+            statements.map(|s| s.map(|s| (s.name, s.digest))).collect::<Result<_, _>>()?
+        }
         Err(error) if is_receipt_file => return Err(error),
-        Err(_) => return Ok(None),
+        Err(_) if Path::new(word).exists() => return Ok(None),
+        Err(_) => dependencies_named(home, word)?,
     };
-    let statements =
-        bundles.iter().map(Bundle::unverified_statement).collect::<Result<Vec<_>, _>>()?;
     let subjects: BTreeMap<String, _> =
-        statements.into_iter().map(|s| (s.digest.to_string(), (s.name, s.digest))).collect();
+        subjects.into_iter().map(|(name, digest)| (digest.to_string(), (name, digest))).collect();
     if subjects.len() > 1 {
         let listed: String =
             subjects.iter().map(|(digest, (name, _))| format!("\n{digest}  {name}")).collect();
@@ -82,9 +89,31 @@ fn by_receipt(home: &Home, launch: &ServerWords) -> Result<Option<(Literal, Dige
     Ok(subjects.into_values().next())
 }
 
-/// What the launch would run today.
-fn by_launch(home: &Home, launch: &ServerWords) -> Result<(Literal, Digests)> {
+/// Found in stored locks, since a registry soon stops serving a bad release.
+fn dependencies_named(home: &Home, word: &str) -> Result<Vec<(Literal, Digests)>> {
+    let (name, digest) = (lookup::subject_name(word), word.parse::<Digests>().unwrap_or_default());
+    let mut found = BTreeMap::new();
+    for stored in home.receipts().all(Reach::Current)? {
+        let statement = stored.read().ok().and_then(|bundle| bundle.unverified_statement().ok());
+        let lock = statement.iter().filter_map(|statement| statement.readiness()?.lock.as_ref());
+        for package in lock.flat_map(Lock::dependencies) {
+            let is_named = package.purl == name || package.purl.package() == name;
+            if let Some(archive) = package.archives.iter().find(|a| is_named || a.matches(&digest))
+            {
+                found.entry(package.purl.clone()).or_insert(*archive);
+            }
+        }
+    }
+    Ok(found.into_iter().collect())
+}
+
+/// What the launch would run today: a tree, under each list of exclusions that it was attested with.
+fn by_launch(home: &Home, launch: &ServerWords) -> Result<Vec<(Literal, Digests)>> {
     let launch = launch_of(&launch.declaration()?).map_err(mcp_probe_attest::Error::from)?;
+    let readings = attested_readings(home, &launch)?;
+    if !readings.is_empty() {
+        return Ok(readings.into_iter().map(|subject| (subject.name, subject.digest)).collect());
+    }
     let mut known = Vec::new();
     for name in launch.names() {
         for listing in home.receipts().listings(&name)? {
@@ -104,5 +133,6 @@ fn by_launch(home: &Home, launch: &ServerWords) -> Result<(Literal, Digests)> {
     let attested = attested.map(|statement| (statement.name.clone(), statement.digest));
     attested
         .or(subjects.first().map(|subject| (subject.name.clone(), subject.digest)))
+        .map(|subject| vec![subject])
         .context("the launch names no subject")
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use mcp_probe_package::{Launch, Network};
 use mcp_probe_receipt::{
-    Binding, Code, Digests, Literal, Reason, Redacted, Span, Subject, Time, Verdict,
+    Binding, Code, Digests, Literal, Lock, Reason, Receipt, Redacted, Span, Subject, Time, Verdict,
 };
 use mcp_probe_store::sources::{Lookup, Sources};
 
@@ -25,11 +25,12 @@ struct News {
     asked: Vec<Topic>,
     notices: Vec<Redacted>,
     rejections: Vec<Reason>,
+    unkept: Vec<Receipt>,
 }
 
 impl Gate {
     pub(super) fn judge(&self, launch: &Launch, aim: Aim) -> Result<Decision, Error> {
-        let mut decision = self.hear(launch, aim, None)?;
+        let mut decision = self.hear(launch, aim, None, &[])?;
         let mut news = News::default();
         // Twice, since a fetched receipt may change how a tree is hashed, and so what to ask.
         for _ in 0..2 {
@@ -38,13 +39,22 @@ impl Gate {
                 (Some(_), Aim::Describe) => {
                     (self.due_topics(launch, aim, &decision), PATIENCE_WHEN_VERIFIED)
                 }
-                (Some(_), _) => break,
+                // News that comes after the start would be lost, so it must come before.
+                (Some(verified), _) => {
+                    let due = self.due_topics(launch, aim, &decision);
+                    if due.is_empty()
+                        || self.home.receipts().is_writable(&verified.subject().digest)
+                    {
+                        break;
+                    }
+                    (due, PATIENCE_WHEN_REFUSED)
+                }
             };
             if !self.ask(topics, patience, &mut news)? {
                 break;
             }
-            decision =
-                self.hear(launch, aim, decision.subject.as_ref().filter(|_| aim == Aim::Describe))?;
+            let known = decision.subject.as_ref().filter(|_| aim == Aim::Describe);
+            decision = self.hear(launch, aim, known, &news.unkept)?;
         }
         decision.notices.extend(news.notices);
         if decision.reasons().iter().any(|reason| reason.code == Code::SubjectMismatch) {
@@ -91,12 +101,16 @@ impl Gate {
         topics.retain(|topic| !news.asked.contains(topic));
         for topic in &topics {
             let now = SystemTime::now().into();
-            let refreshed =
-                self.sources().refresh(&lookup(topic), &self.settings.policy, now, patience)?;
+            let given = self.options.given.iter().flat_map(|given| given.candidates());
+            let locks = given.filter_map(|receipt| receipt.statement().readiness()?.lock.as_ref());
+            let lookup = lookup(topic)
+                .with_dependencies(locks.flat_map(Lock::dependencies).cloned().collect());
+            let refreshed = self.sources().ask(&lookup, &self.settings.policy, now, patience)?;
             let unheard =
                 refreshed.notices.into_iter().filter(|notice| !news.notices.contains(notice));
             news.notices.extend(unheard.collect::<Vec<_>>());
             news.rejections.extend(refreshed.rejections);
+            news.unkept.extend(refreshed.unkept);
         }
         news.asked.extend_from_slice(&topics);
         Ok(!topics.is_empty())
@@ -107,8 +121,9 @@ impl Gate {
         let Some(subject) = decision.subject.as_ref().filter(|_| can_ask) else {
             return Vec::new();
         };
-        // A tree's digest depends on the exclusions in a receipt that we may not have yet.
-        let needs_name = subject.binding == Binding::Tree && decision.verified().is_none();
+        // A tree's digest depends on the exclusions in a receipt that we may not have yet, and
+        // that receipt may be bad news.
+        let needs_name = subject.binding == Binding::Tree;
         let by_name = needs_name.then(|| (subject.name.clone(), Digests::default()));
         by_name.into_iter().chain([topic(launch, aim, subject)]).collect()
     }

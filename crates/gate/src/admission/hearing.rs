@@ -1,6 +1,6 @@
 //! Finds the subjects that a launch may mean and the receipts about them, and asks the verdict.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, time::SystemTime};
 
 use mcp_probe_package::Launch;
 use mcp_probe_receipt::{
@@ -9,7 +9,7 @@ use mcp_probe_receipt::{
 };
 use mcp_probe_store::{Listing, Reach};
 
-use super::{Decision, Error, Gate};
+use super::{Decision, Error, Gate, readings};
 
 /// What the decision is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,20 +31,26 @@ impl Aim {
 struct Case {
     evidence: Evidence,
     gathered: HashSet<Digests>,
+    /// Every digest that a local launch has today.
+    readings: Vec<Subject>,
 }
 
 impl Gate {
-    /// Decides from what is on this machine. `known` is what the registry has already said.
+    /// Decides from what is on this machine. `known` is what the registry has already said, and
+    /// `unkept` is bad news that the store could not take.
     pub(super) fn hear(
         &self,
         launch: &Launch,
         aim: Aim,
         known: Option<&Subject>,
+        unkept: &[Receipt],
     ) -> Result<Decision, Error> {
         let mut case = Case {
             evidence: self.options.given.clone().unwrap_or_default(),
             gathered: HashSet::new(),
+            readings: Vec::new(),
         };
+        unkept.iter().for_each(|receipt| case.evidence.add(receipt.clone(), Role::MayOnlyRefuse));
         if aim.picks_a_release(launch) {
             return self.pick_release(launch, aim, &mut case);
         }
@@ -52,20 +58,53 @@ impl Gate {
             return self.weigh(launch, aim, vec![subject.clone()], &mut case);
         }
         // A lone script may have been attested as part of a tree, with `--subject`.
-        if matches!(launch.binding(), Binding::Tree | Binding::File) {
-            // One receipt for each root and list of exclusions says how to hash.
-            let mut ways = HashSet::new();
-            for Listing { name, digest, excluded } in self.listings(launch)? {
-                if name.raw().starts_with("tree:") && ways.insert((name, excluded)) {
-                    self.gather(&digest, &mut case)?;
+        let is_local = matches!(launch.binding(), Binding::Tree | Binding::File);
+        let listings = if is_local { self.listings(launch)? } else { Vec::new() };
+        // One probe for each root and list of exclusions says how to hash.
+        let mut ways = HashSet::new();
+        for Listing { name, digest, excluded } in &listings {
+            if name.raw().starts_with("tree:") && !ways.contains(&(name, excluded)) {
+                self.gather(digest, &mut case)?;
+                let is_its_probe = |s: &Statement| s.digest == *digest && s.readiness().is_some();
+                if case.evidence.receipts().map(Receipt::statement).any(is_its_probe) {
+                    ways.insert((name, excluded));
                 }
             }
         }
         let (depth, network) = (self.options.depth, self.options.network);
-        match self.packages.identify(launch, &statements(&case.evidence), depth, network) {
-            Ok(subjects) => self.weigh(launch, aim, subjects, &mut case),
-            Err(error) => Decision::from_package_error(error),
+        let subjects =
+            match self.packages.identify(launch, &statements(&case.evidence), depth, network) {
+                Ok(subjects) => subjects,
+                Err(error) => return Decision::from_package_error(error),
+            };
+        if is_local {
+            case.readings = self.readings(launch, listings, &subjects, &mut case)?;
         }
+        self.weigh(launch, aim, subjects, &mut case)
+    }
+
+    /// `subjects`, and the launch's other digests that bad news may be about.
+    fn readings(
+        &self,
+        launch: &Launch,
+        listings: Vec<Listing>,
+        subjects: &[Subject],
+        case: &mut Case,
+    ) -> Result<Vec<Subject>, Error> {
+        subjects.iter().try_for_each(|subject| self.gather(&subject.digest, case))?;
+        let (store, mut all) = (self.home.receipts(), subjects.to_vec());
+        let is_probe = |statement: &&Statement| {
+            statement.readiness().is_some()
+                && subjects.iter().any(|s| s.digest.matches(&statement.digest))
+        };
+        if let Some(probe) = statements(&case.evidence).into_iter().find(is_probe) {
+            let (places, depth) = ((&store, &self.packages), self.options.depth);
+            all.extend(readings::with_bad_news(places, launch, listings, subjects, probe, depth)?);
+        }
+        if all.len() > 1 {
+            readings::link(&store, &all)?;
+        }
+        Ok(all)
     }
 
     fn pick_release(&self, launch: &Launch, aim: Aim, case: &mut Case) -> Result<Decision, Error> {
@@ -153,7 +192,9 @@ impl Gate {
                 refusals.push(Decision::new(Some(subject), verdict));
                 continue;
             };
+            let unchecked = verified.unchecked_denials(&self.settings.policy);
             let mut decision = Decision::new(Some(verified.subject().clone()), verdict);
+            decision.notices.extend(unchecked.map(Redacted::scrub));
             if aim.picks_a_release(launch) {
                 decision.notices.extend(
                     refusals.iter().filter(|refusal| is_telling(refusal)).filter_map(passed_over),
@@ -182,10 +223,21 @@ impl Gate {
         {
             self.gather(&digest, case)?;
         }
+        let store = self.home.receipts();
+        let others = readings::others(&store, subject, &case.readings)?;
+        others.iter().try_for_each(|other| self.gather(&other.digest, case))?;
+        store.gather_revoked_dependencies(
+            &subject.digest,
+            &self.settings.policy,
+            &mut case.evidence,
+        )?;
         let check_lock = |lock: &Lock| launch.check_lock(lock);
         let question = Question::new(subject)
             .for_server(self.options.server.as_deref())
+            .with_other_readings(&others)
             .with_lock_check(&check_lock);
+        let is_past = self.options.at.is_some_and(|at| at < SystemTime::now().into());
+        let question = if is_past { question.in_hindsight() } else { question };
         let question = if aim == Aim::Renew { question.for_renewal() } else { question };
         let ask = |evidence: &Evidence| {
             let mut evidence = evidence.clone();

@@ -3,6 +3,7 @@
 mod asking;
 mod hearing;
 mod live;
+mod readings;
 mod retention;
 
 use std::time::SystemTime;
@@ -12,7 +13,7 @@ use mcp_probe_receipt::{Binding, Evidence, Reason, Redacted, Subject, Time, Verd
 use mcp_probe_store::{Home, Settings};
 
 use self::hearing::Aim;
-pub use self::{live::check_live_catalog, retention::locks_in_use};
+pub use self::{live::check_live_catalog, readings::attested_readings, retention::locks_in_use};
 
 /// Why nothing could be decided.
 #[derive(Debug, thiserror::Error)]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use mcp_probe_receipt::{
-    Evidence, Lock, Policy, Question, Role, Sha256, Signer, Time, Verdict, decide,
+    Evidence, Literal, Lock, Policy, Question, Role, Sha256, Signer, Time, Verdict, decide,
 };
 use mcp_probe_store::{Home, Reach, read_public_key};
 
@@ -24,19 +24,32 @@ pub fn locks_in_use(home: &Home, policy: &Policy, now: Time) -> Result<Vec<Sha25
         let mut evidence = Evidence::default();
         evidence.set_sources_answered_at(now);
         store.gather(&digest, Reach::Current, Role::MayPass, policy, &mut evidence)?;
-        for receipt in evidence.candidates() {
-            let statement = receipt.statement();
-            let (Some(subject), Some(readiness)) = (statement.subject(), statement.readiness())
-            else {
-                continue;
-            };
-            let question = Question::new(&subject).for_server(Some(readiness.server.raw()));
-            let is_local = Some(receipt.signer()) == local.as_ref();
-            let question = if is_local { question.for_renewal() } else { question };
-            if let Verdict::Verified(verified) = decide(&evidence, question, policy, now) {
-                locks.extend(verified.readiness().lock.as_ref().map(Lock::digest));
+        store.gather_revoked_dependencies(&digest, policy, &mut evidence)?;
+        // One server name at a time, so that many names do not each weigh all the others.
+        for (server, evidence) in evidence.by_server() {
+            for receipt in evidence.candidates() {
+                let Some(subject) = receipt.statement().subject() else { continue };
+                let question = Question::new(&subject).for_server(Some(server.raw()));
+                let is_local = Some(receipt.signer()) == local.as_ref();
+                let question = if is_local { question.for_renewal() } else { question };
+                // A launch that asks for extra packages passes over a newer lock that lacks them.
+                let own = receipt.statement().readiness().and_then(|r| r.lock.as_ref());
+                let has_its_packages = |lock: &Lock| {
+                    let is_held = package_names(lock)
+                        .is_superset(&own.map(package_names).unwrap_or_default());
+                    is_held.then_some(()).ok_or_else(String::new)
+                };
+                for question in [question, question.with_lock_check(&has_its_packages)] {
+                    if let Verdict::Verified(verified) = decide(&evidence, question, policy, now) {
+                        locks.extend(verified.readiness().lock.as_ref().map(Lock::digest));
+                    }
+                }
             }
         }
     }
     Ok(locks.into_iter().collect())
+}
+
+fn package_names(lock: &Lock) -> HashSet<Literal> {
+    lock.packages.iter().map(|package| package.purl.package()).collect()
 }

@@ -159,6 +159,7 @@ pub(super) fn check_not_denied(
     let is_denied = policy.deny.iter().any(|denied| match denied {
         Denied::Digest(denied) => denied.matches(digest),
         Denied::Package(pattern) => pattern.matches_subject(name),
+        Denied::Name(denied) => denied.matches(name, digest),
         Denied::Key(_) => false,
     });
     if !is_denied {

@@ -1,8 +1,12 @@
 //! The receipts that a verdict may weigh, with their signatures already checked.
 
-use std::{collections::HashSet, fmt, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    fmt,
+    sync::Arc,
+};
 
-use crate::{Bundle, Policy, Reason, Receipt, Sha256, Signer, Time};
+use crate::{Bundle, Digests, Literal, Policy, Reason, Receipt, Sha256, Signer, Time};
 
 /// What a receipt is allowed to do in a verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,7 +22,21 @@ pub struct Evidence {
     pub(super) receipts: Vec<(Arc<Receipt>, Role)>,
     pub(super) rejected: Vec<Reason>,
     pub(super) sources_answered_at: Option<Time>,
+    pub(super) lost: Vec<Lost>,
+    /// The ids of a failure, and of a pass that came before it whatever their dates say.
+    pub(super) misdated: HashSet<(Sha256, Sha256)>,
     seen: HashSet<(Sha256, Signer, Role)>,
+}
+
+/// A failure or a revocation that is known of and cannot be read.
+#[derive(Clone, Debug)]
+pub(super) struct Lost {
+    pub(super) digest: Digests,
+    /// Given when it revokes a dependency.
+    pub(super) dependency: Option<Literal>,
+    /// Given when it is a failure that a later probe has ended.
+    pub(super) failed_at: Option<Time>,
+    pub(super) reason: Reason,
 }
 
 impl Evidence {
@@ -42,6 +60,52 @@ impl Evidence {
     /// Notes a receipt that could not be read. It is reported only if nothing verifies.
     pub fn add_rejection(&mut self, reason: Reason) {
         self.rejected.push(reason);
+    }
+
+    /// Notes bad news about these bytes that cannot be read. It refuses every pass, or with
+    /// `failed_at` those that are no newer.
+    #[doc(hidden)]
+    pub fn add_lost_news(&mut self, digest: Digests, failed_at: Option<Time>, reason: Reason) {
+        self.lost.push(Lost { digest, dependency: None, failed_at, reason });
+    }
+
+    /// Notes a revocation that cannot be read. It refuses every lock that holds this release.
+    #[doc(hidden)]
+    pub fn add_lost_dependency(&mut self, name: Literal, digest: Digests, reason: Reason) {
+        self.lost.push(Lost { digest, dependency: Some(name), failed_at: None, reason });
+    }
+
+    /// Says that the pass came before the failure, although it is dated after it.
+    #[doc(hidden)]
+    pub fn add_misdated(&mut self, failure: Sha256, pass: Sha256) {
+        self.misdated.insert((failure, pass));
+    }
+
+    /// Every receipt, whatever its role.
+    #[doc(hidden)]
+    pub fn receipts(&self) -> impl Iterator<Item = &Receipt> {
+        self.receipts.iter().map(|(receipt, _)| receipt.as_ref())
+    }
+
+    /// For each server name, the part of the evidence that a question about that name weighs.
+    #[doc(hidden)]
+    pub fn by_server(&self) -> impl Iterator<Item = (&Literal, Self)> {
+        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for entry in &self.receipts {
+            let server = entry.0.statement().readiness().map(|readiness| &readiness.server);
+            groups.entry(server).or_default().push(entry.clone());
+        }
+        let revocations = groups.remove(&None).unwrap_or_default();
+        groups.into_iter().filter_map(move |(server, receipts)| {
+            let part = Self {
+                receipts: [receipts, revocations.clone()].concat(),
+                sources_answered_at: self.sources_answered_at,
+                lost: self.lost.clone(),
+                misdated: self.misdated.clone(),
+                ..Self::default()
+            };
+            Some((server?, part))
+        })
     }
 
     /// Says when every one of the policy's sources had last answered about the subject.

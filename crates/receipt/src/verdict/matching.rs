@@ -1,4 +1,4 @@
-//! Which receipts get a hearing: trusted for this package, about these bytes, and not from the future.
+//! Which receipts get a hearing: trusted for this package, about these bytes, and no pass from the future.
 
 use super::{Claim, Evidence, Question, Role};
 use crate::{
@@ -9,7 +9,11 @@ pub(super) struct Heard<'a> {
     /// The subject's digests, completed from the trusted receipts that match them.
     pub(super) digest: Digests,
     pub(super) claims: Vec<Claim<'a>>,
+    /// Every digest that stands for the subject's code.
+    pub(super) aliases: Vec<Digests>,
     pub(super) revocations: Vec<(&'a Receipt, &'a Revocation)>,
+    /// These count against the locks that hold what they revoke.
+    pub(super) other_revocations: Vec<(&'a Receipt, &'a Revocation)>,
     /// Why the others were not heard.
     pub(super) set_aside: Vec<Reason>,
 }
@@ -34,26 +38,45 @@ pub(super) fn hear<'a>(
         .collect();
     let digest = aliases.iter().fold(subject.digest, |known, alias| known.or(*alias));
 
-    let mut heard =
-        Heard { digest, claims: Vec::new(), revocations: Vec::new(), set_aside: Vec::new() };
+    let readings = question.other_readings;
+    let mut heard = Heard {
+        digest,
+        claims: Vec::new(),
+        aliases: [&aliases[..], &[digest], &Vec::from_iter(readings.iter().map(|r| r.digest))]
+            .concat(),
+        revocations: Vec::new(),
+        other_revocations: Vec::new(),
+        set_aside: Vec::new(),
+    };
     for (receipt, role) in &evidence.receipts {
         let statement = receipt.statement();
-        let is_bad_news_by_alias = || {
-            receipt.is_bad_news() && aliases.iter().any(|alias| alias.matches(&statement.digest))
+        let is_own = statement.digest.matches(&subject.digest)
+            || (receipt.is_bad_news()
+                && aliases.iter().any(|alias| alias.matches(&statement.digest)));
+        let reading = match is_own {
+            true => Some(subject),
+            false => readings.iter().find(|reading| reading.digest.matches(&statement.digest)),
         };
-        let checked = if statement.digest.matches(&subject.digest) || is_bad_news_by_alias() {
-            is_trusted(receipt).and_then(|()| receipt.check_not_future(now))
-        } else {
-            Err(other_bytes(receipt, subject))
+        let check_date = || match receipt.is_bad_news() && !question.is_in_hindsight {
+            true => Ok(()),
+            false => receipt.check_not_future(now),
         };
-        let checked = checked.and_then(|()| match &statement.predicate {
-            Predicate::Revocation(revocation) => {
-                heard.revocations.push((receipt, revocation));
-                Ok(())
+        let check_counts = || is_trusted(receipt).and_then(|()| check_date());
+        let checked = match (&statement.predicate, reading) {
+            (Predicate::Revocation(revocation), Some(_)) => {
+                check_counts().map(|()| heard.revocations.push((receipt, revocation)))
             }
-            Predicate::Readiness(readiness) => check_launch(readiness, question)
-                .map(|()| heard.claims.push(Claim { receipt, readiness, role: *role })),
-        });
+            (Predicate::Revocation(revocation), None) => {
+                check_date().map(|()| heard.other_revocations.push((receipt, revocation)))
+            }
+            (Predicate::Readiness(readiness), Some(reading)) => {
+                let role = if is_own { *role } else { Role::MayOnlyRefuse };
+                check_counts()
+                    .and_then(|()| check_launch(readiness, reading, question))
+                    .map(|()| heard.claims.push(Claim { receipt, readiness, role }))
+            }
+            (Predicate::Readiness(_), None) => Err(other_bytes(receipt, subject)),
+        };
         if let (Err(reason), Role::MayPass, Some(_)) = (checked, role, statement.readiness()) {
             heard.set_aside.push(reason);
         }
@@ -80,8 +103,11 @@ fn other_bytes(receipt: &Receipt, subject: &Subject) -> Reason {
     )
 }
 
-fn check_launch(readiness: &Readiness, question: Question<'_>) -> Result<(), Reason> {
-    let subject = question.subject;
+fn check_launch(
+    readiness: &Readiness,
+    subject: &Subject,
+    question: Question<'_>,
+) -> Result<(), Reason> {
     let mismatch = |message: String| {
         Err(Reason::new(
             Code::SubjectMismatch,

@@ -7,6 +7,7 @@ mod quorum;
 mod releases;
 mod series;
 mod verified;
+mod withdrawal;
 
 use std::{cmp::Reverse, sync::Arc};
 
@@ -29,12 +30,21 @@ pub struct Question<'a> {
     subject: &'a Subject,
     server: Option<&'a str>,
     lock_check: Option<LockCheck<'a>>,
+    other_readings: &'a [Subject],
     is_for_renewal: bool,
+    is_in_hindsight: bool,
 }
 
 impl<'a> Question<'a> {
     pub fn new(subject: &'a Subject) -> Self {
-        Self { subject, server: None, lock_check: None, is_for_renewal: false }
+        Self {
+            subject,
+            server: None,
+            lock_check: None,
+            other_readings: &[],
+            is_for_renewal: false,
+            is_in_hindsight: false,
+        }
     }
 
     /// Weighs only the receipts made under this server name.
@@ -45,6 +55,18 @@ impl<'a> Question<'a> {
     /// Accepts only locks that pass `check`, for a launch that asks for extra packages.
     pub fn with_lock_check(self, check: LockCheck<'a>) -> Self {
         Self { lock_check: Some(check), ..self }
+    }
+
+    /// Names the same code hashed in other ways, such as a tree under other exclusions. Their
+    /// failures and revocations count against the subject.
+    pub fn with_other_readings(self, other_readings: &'a [Subject]) -> Self {
+        Self { other_readings, ..self }
+    }
+
+    /// Asks about a time that has passed, so that bad news dated after it does not count. Otherwise
+    /// it does, since a clock may be wrong.
+    pub fn in_hindsight(self) -> Self {
+        Self { is_in_hindsight: true, ..self }
     }
 
     /// Asks instead which receipt to probe again, so that age, warnings and demands do not count.
@@ -94,14 +116,21 @@ pub fn decide(evidence: &Evidence, question: Question<'_>, policy: &Policy, now:
     // Steps 1 and 2. The signature held when the receipt became evidence. Its signer must be trusted
     // for this package, and it must be about these bytes. Any other receipt neither passes nor blocks.
     let heard = matching::hear(evidence, question, policy, now);
-    if let Err(reason) = demands::check_not_denied(&subject.name, &heard.digest, policy) {
+    // An image has a name for each of its tags.
+    let own =
+        heard.claims.iter().filter(|claim| claim.receipt.statement().digest.matches(&heard.digest));
+    let mut names =
+        [&subject.name].into_iter().chain(own.map(|claim| &claim.receipt.statement().name));
+    if let Err(reason) =
+        names.try_for_each(|name| demands::check_not_denied(name, &heard.digest, policy))
+    {
         return Verdict::refused(vec![reason]);
     }
 
     // Step 3. A revocation silences its signer. The newest receipt speaks for each series, and a
     // failing series refuses its lock.
-    let claims = series::without_revoked(heard.claims, &heard.revocations, policy, &mut reasons);
-    let mut locks = series::passing_by_lock(claims, policy, now, &mut reasons);
+    let claims = withdrawal::silence(&heard, evidence, policy, &mut reasons);
+    let mut locks = series::passing_by_launch(claims, evidence, policy, now, &mut reasons);
 
     // Steps 4 and 5, for the newest lock first: some rule finds enough fresh receipts that meet its demands.
     locks.sort_by_key(|claims| Reverse(claims.iter().map(|claim| claim.readiness.probed_at).max()));

@@ -1,34 +1,15 @@
-//! Lets later news overrule earlier: revocations, and the newest receipt of each series.
+//! Lets later news overrule earlier: the newest receipt of each series speaks for it.
 
 use std::collections::BTreeMap;
 
-use super::{Claim, Role};
-use crate::{Code, Lock, Policy, Reason, Receipt, Revocation, Status, Time};
+use super::{Claim, Evidence, Role};
+use crate::{Binding, Code, Literal, Lock, Policy, Reason, Status, Time};
 
-pub(super) fn without_revoked<'a>(
-    mut claims: Vec<Claim<'a>>,
-    revocations: &[(&Receipt, &Revocation)],
-    policy: &Policy,
-    reasons: &mut Vec<Reason>,
-) -> Vec<Claim<'a>> {
-    for (receipt, Revocation { revoked_at, reason }) in revocations {
-        let revoker = receipt.signer().principal();
-        // Its failures stay: a revocation must never turn a refusal into a pass.
-        claims.retain(|claim| {
-            claim.receipt.is_bad_news() || claim.receipt.signer().principal() != revoker
-        });
-        reasons.push(Reason::new(
-            Code::Revoked,
-            format!("{} revoked it at {revoked_at}: {reason}", policy.label(receipt.signer())),
-            "use another version of this server",
-        ));
-    }
-    claims
-}
-
-/// For each lock that no series fails, the receipts that speak for its series.
-pub(super) fn passing_by_lock<'a>(
+/// For each lock that no series fails, the receipts that speak for its series. They are grouped by
+/// what they would start, so that a threshold counts only signers who agree on all of it.
+pub(super) fn passing_by_launch<'a>(
     claims: Vec<Claim<'a>>,
+    evidence: &Evidence,
     policy: &Policy,
     now: Time,
     reasons: &mut Vec<Reason>,
@@ -36,27 +17,51 @@ pub(super) fn passing_by_lock<'a>(
     let mut locks: BTreeMap<_, BTreeMap<_, Vec<Claim<'a>>>> = BTreeMap::new();
     for claim in claims {
         let lock = claim.readiness.lock.as_ref().map(Lock::digest);
-        let series = (claim.receipt.signer().principal(), &claim.readiness.server);
+        let series = (claim.receipt.signer().principal(), &claim.readiness.server, command(claim));
         locks.entry(lock).or_default().entry(series).or_default().push(claim);
     }
-    let mut passing = Vec::new();
-    for all_series in locks.into_values() {
-        let speakers: Result<Vec<_>, _> = all_series.into_values().map(speaker).collect();
+    let mut passing: BTreeMap<_, Vec<Claim<'a>>> = BTreeMap::new();
+    for (lock, all_series) in locks {
+        let speakers: Result<Vec<_>, _> =
+            all_series.into_values().map(|series| speaker(series, evidence, now)).collect();
         match speakers {
-            Ok(speakers) => passing.push(speakers.into_iter().flatten().collect()),
+            Ok(speakers) => {
+                for claim in speakers.into_iter().flatten() {
+                    passing.entry((lock, command(claim))).or_default().push(claim);
+                }
+            }
             Err(failure) => reasons.push(failed(failure, policy, now)),
         }
     }
-    passing
+    passing.into_values().collect()
+}
+
+/// Only a package leaves it to the receipt which of its commands is the default.
+fn command(claim: Claim<'_>) -> Option<&Literal> {
+    (claim.readiness.binding == Binding::Closure).then_some(&claim.readiness.entry_point)
 }
 
 /// The newest receipt that may pass, or the failure that came after it.
-fn speaker(mut series: Vec<Claim<'_>>) -> Result<Option<Claim<'_>>, Claim<'_>> {
+fn speaker<'a>(
+    mut series: Vec<Claim<'a>>,
+    evidence: &Evidence,
+    now: Time,
+) -> Result<Option<Claim<'a>>, Claim<'a>> {
+    let is_failure = |claim: &Claim<'_>| claim.readiness.observation.outcome() == Status::Fail;
+    // The date of a pass from a clock that ran ahead does not show that it came after a failure.
+    let failures: Vec<_> =
+        series.iter().filter(|c| is_failure(c)).map(|c| c.receipt.id()).collect();
+    series.retain(|claim| {
+        let may_be_older = |failure: &_| {
+            claim.readiness.probed_at > now
+                || evidence.misdated.contains(&(*failure, claim.receipt.id()))
+        };
+        is_failure(claim) || !failures.iter().any(may_be_older)
+    });
     // On a tie in time the worse outcome sorts last, and so wins.
     series.sort_by_cached_key(|claim| {
         (claim.readiness.probed_at, claim.readiness.observation.outcome(), claim.receipt.id())
     });
-    let is_failure = |claim: &Claim<'_>| claim.readiness.observation.outcome() == Status::Fail;
     let may_pass = |claim: &Claim<'_>| claim.role == Role::MayPass && !is_failure(claim);
     let has_recovered = series.last().is_some_and(|newest| !is_failure(newest));
     match series.iter().rfind(|claim| is_failure(claim) || may_pass(claim)) {
@@ -72,18 +77,21 @@ fn speaker(mut series: Vec<Claim<'_>>) -> Result<Option<Claim<'_>>, Claim<'_>> {
 fn failed(claim: Claim<'_>, policy: &Policy, now: Time) -> Reason {
     let Claim { receipt, readiness, .. } = claim;
     let cause = readiness.observation.first_failure().map(|cause| format!(": {cause}"));
+    let (when, cure) = match receipt.check_not_future(now) {
+        Ok(()) => (format!("{} ago", now.since(readiness.probed_at)), "attest again"),
+        Err(_) => (
+            format!("at {}, which is still to come by this clock", readiness.probed_at),
+            "correct the clock; if it is right, attest and launch with a new --server NAME",
+        ),
+    };
     Reason::new(
         Code::ProbeFailed,
         format!(
-            "the newest probe by {} (server name {}) failed {} ago{}",
+            "the newest probe by {} (server name {}) failed {when}{}",
             policy.label(receipt.signer()),
             readiness.server,
-            now.since(readiness.probed_at),
             cause.unwrap_or_default()
         ),
-        format!(
-            "mcp-probe show {:.12} has the details; fix the cause and attest again",
-            receipt.id()
-        ),
+        format!("mcp-probe show {:.12} has the details; fix the cause and {cure}", receipt.id()),
     )
 }

@@ -6,7 +6,10 @@ use std::{
 };
 
 use super::{Claim, MetRule, demands::fresh_until, quorum};
-use crate::{CatalogItem, Digests, ItemKind, OnDrift, Readiness, Receipt, Sha256, Subject, Time};
+use crate::{
+    CatalogItem, Denied, Digests, ItemKind, Lock, OnDrift, Policy, Readiness, Receipt, Sha256,
+    Subject, Time,
+};
 
 /// A subject that may start, and the terms on which it may.
 #[derive(Clone, Debug)]
@@ -14,6 +17,7 @@ pub struct Verified {
     subject: Subject,
     receipt: Arc<Receipt>,
     readiness: Readiness,
+    fresh_since: Time,
     fresh_until: Time,
     allowed: Allowed,
 }
@@ -33,11 +37,14 @@ impl Verified {
     pub(super) fn new(subject: &Subject, digest: Digests, met: &[MetRule<'_>]) -> Option<Self> {
         let claims =
             met.iter().flat_map(|(rule, claims)| claims.iter().map(move |claim| (rule, claim)));
-        let (_, fresh_until, newest) = claims
-            .map(|(rule, claim)| {
-                (claim.readiness.probed_at, fresh_until(claim.readiness, &rule.demands), claim)
-            })
-            .max_by_key(|(probed_at, until, claim)| (*probed_at, *until, claim.receipt.id()))?;
+        let (_, newest) = claims.max_by_key(|(rule, claim)| {
+            (
+                claim.readiness.probed_at,
+                fresh_until(claim.readiness, &rule.demands),
+                claim.receipt.id(),
+            )
+        })?;
+        let (fresh_until, fresh_since) = met.iter().filter_map(last_needed_life).max()?;
         let mut allowed = Allowed::default();
         met.iter().for_each(|met| allowed.extend(met));
         Some(Self {
@@ -48,6 +55,7 @@ impl Verified {
             },
             receipt: Arc::clone(newest.receipt),
             readiness: newest.readiness.clone(),
+            fresh_since,
             fresh_until,
             allowed,
         })
@@ -68,20 +76,51 @@ impl Verified {
         &self.readiness
     }
 
-    /// When that receipt stops being fresh, by its own expiry or the policy's `max-age`.
+    /// When too few receipts are still fresh, by their own expiry or the policy's `max-age`.
     pub fn fresh_until(&self) -> Time {
         self.fresh_until
     }
 
-    /// Whether `now` is in the last quarter of that receipt's life.
+    /// Whether `now` is in the last quarter of the life of the receipt that sets that time.
     pub fn is_near_expiry(&self, now: Time) -> bool {
-        let life = self.fresh_until.as_millis() - self.readiness.probed_at.as_millis();
+        let life = self.fresh_until.as_millis() - self.fresh_since.as_millis();
         self.fresh_until.as_millis() - now.as_millis() <= life / 4
+    }
+
+    /// Says which denied digests could not be looked for, since the receipt lacks their algorithm.
+    pub fn unchecked_denials(&self, policy: &Policy) -> Option<String> {
+        let packages = || self.readiness.lock.iter().flat_map(Lock::dependencies);
+        let known =
+            || packages().flat_map(|package| &package.archives).chain([&self.subject.digest]);
+        let unchecked = policy.deny.iter().filter_map(|denied| match denied {
+            Denied::Digest(digest) if known().any(|known| !known.is_comparable(digest)) => {
+                Some(digest)
+            }
+            _ => None,
+        });
+        let (first, count) = (unchecked.clone().next()?, unchecked.count());
+        let more = if count > 1 { format!(" (and {} more)", count - 1) } else { String::new() };
+        Some(format!(
+            "the deny entry {first:.19}…{more} was not compared with all of {}: npm dependencies are \
+             known by sha512, and the rest by sha256; deny by that digest, or by purl",
+            self.subject.name
+        ))
     }
 
     pub fn allowed(&self) -> &Allowed {
         &self.allowed
     }
+}
+
+/// The end and the start of the life of the receipt with whose expiry the rule stops being met.
+fn last_needed_life((rule, claims): &MetRule<'_>) -> Option<(Time, Time)> {
+    let life = |claim: &Claim<'_>| {
+        (fresh_until(claim.readiness, &rule.demands), claim.readiness.probed_at)
+    };
+    let mut longest_first = claims.clone();
+    longest_first.sort_by_key(|claim| std::cmp::Reverse(life(claim)));
+    let is_enough = |last: &usize| quorum::count(rule, &longest_first[..=*last]) >= rule.threshold;
+    (0..longest_first.len()).find(is_enough).map(|last| life(&longest_first[last]))
 }
 
 impl Allowed {

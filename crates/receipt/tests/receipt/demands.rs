@@ -186,3 +186,27 @@ fn max_source_age() {
         court.verifies(&[pass().by("acme")]);
     }
 }
+
+#[test]
+fn a_threshold_needs_agreement_on_the_command_and_the_scripts() {
+    let mut court = court();
+    court.policy.rules[0].threshold = 2;
+    let scripts = pass().with("lock.allowedScripts", ["pkg:npm/left-pad@1.3.0"]);
+    for other in [pass().with("entryPoint", "admin"), scripts] {
+        court.refuses(PolicyUnmet, &[pass().by("acme"), other.aged(0).by("auditor")]);
+    }
+}
+
+#[test]
+fn the_expiry_is_when_the_threshold_stops_being_met() {
+    let mut court = court();
+    court.policy.rules = vec![rule("*", &["a", "b", "c"])];
+    let receipts =
+        [("a", 29), ("b", 25), ("c", 1)].map(|(by, days)| pass().aged(days * DAY).by(by));
+    for (threshold, days_left) in [(1, 29), (2, 5), (3, 1)] {
+        court.policy.rules[0].threshold = threshold;
+        let verified = court.verifies(&receipts);
+        assert_eq!(verified.fresh_until(), ago(-days_left * DAY));
+        assert_eq!(verified.is_near_expiry(ago(0)), threshold > 1);
+    }
+}

@@ -188,3 +188,20 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn junk_gets_a_bounded_number_of_reasons_and_hides_no_receipt() {
+    let text = format!("{}{}\n", "{}\n".repeat(5000), pass().by("acme"));
+    let read = Bundle::parse_all(&text);
+    assert_eq!((read.len(), read.iter().flatten().count()), (102, 1));
+    assert_eq!(read[101].as_ref().unwrap_err().to_string(), "4900 more are malformed");
+}
+
+#[test]
+fn too_many_values_are_refused_before_they_are_parsed() {
+    let values = format!("[{}0]", "0,".repeat(500_000));
+    assert!(Bundle::parse(&values).unwrap_err().to_string().contains("500000 JSON values"));
+    let bundle = Bundle::sign_payload(values.as_bytes(), &key("acme")).unwrap();
+    assert!(bundle.unverified_statement().unwrap_err().to_string().contains("500000 JSON values"));
+    court().verifies(&[pass().with("note", format!("\"{values}")).by("acme")]);
+}

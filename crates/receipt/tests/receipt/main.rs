@@ -5,8 +5,10 @@
 mod canonical;
 mod catalog;
 mod demands;
+mod deny;
 mod draft;
 mod format;
+mod locks;
 mod patterns;
 mod redaction;
 mod schemas;

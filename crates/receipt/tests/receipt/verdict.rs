@@ -217,8 +217,8 @@ fn a_revocation_silences_its_signer_for_good_and_nobody_else() {
 }
 
 #[test]
-fn a_malformed_untrusted_or_future_receipt_never_blocks_a_good_one() {
-    let future = failure().aged(-DAY).by("acme");
+fn a_malformed_or_untrusted_receipt_or_a_future_pass_never_blocks_a_good_one() {
+    let future = pass().aged(-DAY).by("acme");
     court().verifies(&[pass().by("acme"), "{".into(), failure().aged(0).by("stranger"), future]);
     court().verifies(&[format!("{{\"broken\n{}\n", pass().by("acme"))]);
 }
@@ -287,4 +287,43 @@ fn a_policy_of_one_signer_trusts_no_other() {
     let court = Court { policy: Policy::trusting(signer("acme")), ..court() };
     court.verifies(&[pass().by("acme")]);
     court.refuses(UntrustedSigner, &[pass().by("auditor")]);
+}
+
+#[test]
+fn bad_news_counts_whatever_its_date_except_in_hindsight() {
+    let court = court();
+    let revoked = revocation().with("revokedAt", ago(-DAY));
+    for (news, code) in [(failure().aged(-DAY), ProbeFailed), (revoked, Revoked)] {
+        let receipts = [pass().by("acme"), news.by("acme")];
+        court.refuses(code, &receipts);
+        let question = Question::new(&court.subject).in_hindsight();
+        let verdict = decide(&court.evidence(&receipts), question, &court.policy, ago(0));
+        assert!(matches!(verdict, Verdict::Verified(_)));
+    }
+    court.refuses(ProbeFailed, &[pass().aged(-60 * SECOND).by("acme"), failure().by("acme")]);
+}
+
+#[test]
+fn revoking_does_not_bring_back_a_failure_that_was_overruled() {
+    let acme = [failure().aged(DAY), pass(), revocation()].map(|draft| draft.by("acme"));
+    court().verifies(&[&acme[..], &[pass().by("auditor")]].concat());
+}
+
+#[test]
+fn bad_news_about_another_reading_counts_and_its_pass_only_ends_a_failure() {
+    let court = court();
+    let others = [mcp_probe_receipt::Subject::new(NAME, digests("other"), Binding::Closure)];
+    let first_code = |drafts: &[Draft]| {
+        let receipts = Vec::from_iter(drafts.iter().map(|draft| draft.by("acme")));
+        let question = Question::new(&court.subject).with_other_readings(&others);
+        match decide(&court.evidence(&receipts), question, &court.policy, ago(0)) {
+            Verdict::Verified(_) => None,
+            Verdict::Refused(reasons) => Some(reasons[0].code),
+        }
+    };
+    let other = |draft: Draft| draft.of_digest(digests("other"));
+    assert_eq!(first_code(&[pass(), other(revocation())]), Some(Revoked));
+    assert_eq!(first_code(&[pass(), other(failure().aged(0))]), Some(ProbeFailed));
+    assert_eq!(first_code(&[pass(), other(failure().aged(DAY))]), None);
+    assert_eq!(first_code(&[other(pass())]), Some(NoReceipt));
 }

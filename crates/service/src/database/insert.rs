@@ -50,8 +50,11 @@ impl Row {
         let launch = readiness.map_or(json!(summary.id), |r| {
             json!([r.entry_point, r.entry_point_is_default, r.server, lock.map(Lock::digest)])
         });
+        let mut series = vec![json!(summary.signer), json!(summary.subject), launch];
+        // A receipt under one tag must not retire the one that records another.
+        series.extend(receipt.claims().extras.tags.iter().flatten().map(|tag| json!(tag.name)));
         Self {
-            series: Sha256::of(json!([summary.signer, summary.subject, launch]).to_string()),
+            series: Sha256::of(json!(series).to_string()),
             tools: List::new("tool", tools.map(|tool| (key(&tool.name), String::new()))),
             dependencies: List::new(
                 "dependency",

@@ -7,7 +7,7 @@ use std::{
 
 use mcp_probe_files as files;
 use mcp_probe_receipt::{
-    Binding, Demands, Denied, OnDrift, Pattern, Rule, Span, TrustedSigner,
+    Binding, Demands, Denied, DeniedName, OnDrift, Pattern, Rule, Span, TrustedSigner,
     keyless::{IdentityFields, IdentityRule},
     limits,
 };
@@ -31,6 +31,8 @@ pub(super) struct Layer {
     /// These two hold for the whole file, wherever in it they stand.
     pub(super) deny: Vec<Denied>,
     pub(super) max_source_age: Option<Span>,
+    /// Lines that have no effect.
+    pub(super) warnings: Vec<String>,
     /// The text and the ids of its keys.
     pub(super) fingerprint: String,
 }
@@ -99,6 +101,7 @@ impl Layer {
                 .map(|trust| entry(source, trust))
                 .collect::<Result<_, _>>()?,
             deny: Vec::new(),
+            warnings: Vec::new(),
             max_source_age: top
                 .trust
                 .iter()
@@ -109,9 +112,15 @@ impl Layer {
             fingerprint: source.text.replace("\r\n", "\n"),
         };
         for item in top.deny.iter().chain(top.trust.iter().flat_map(|trust| &trust.deny)) {
-            layer.deny.push(
-                denied(source, item.get_ref()).map_err(|why| source.error(item.span(), why))?,
-            );
+            let text = item.get_ref();
+            let denied = denied(source, text).map_err(|why| source.error(item.span(), why))?;
+            if let Denied::Name(name) = &denied {
+                let path = source.path.display();
+                let warning =
+                    |flaw| format!("{path}: the deny entry `{text}` can match nothing: {flaw}");
+                layer.warnings.extend(name.flaw().map(warning));
+            }
+            layer.deny.push(denied);
         }
         for signer in layer.entries.iter().flat_map(|entry| &entry.rule.signers) {
             if let TrustedSigner::Key { key, .. } = signer {
@@ -197,7 +206,7 @@ fn denied(source: Source<'_>, text: &str) -> Result<Denied, String> {
         Some("sha256" | "sha512") => text.parse().map(Denied::Digest),
         Some("ed25519") => text.parse().map(Denied::Key),
         Some("pkg" | "tree" | "file" | "https" | "http") => {
-            package_pattern(text).map(Denied::Package)
+            Ok(Denied::Name(Box::new(DeniedName::new(text))))
         }
         _ if text.ends_with(".pub") || text.ends_with(".pem") => {
             let (key, _) =

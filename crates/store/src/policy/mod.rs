@@ -56,7 +56,7 @@ pub struct Settings {
     pub files: Vec<PathBuf>,
     /// Of those files and the keys that they name, so that a fleet's policies can be compared.
     pub digest: Sha256,
-    /// Flags that a locked policy set aside.
+    /// Flags that a locked policy set aside, and lines that have no effect.
     pub notices: Vec<String>,
 }
 
@@ -135,7 +135,12 @@ impl Settings {
         Self {
             policy,
             sources,
-            notices: ignored_root.map(notice).into_iter().collect(),
+            notices: [
+                ignored_root.map(notice).as_slice(),
+                &system.warnings[..],
+                &user.warnings[..],
+            ]
+            .concat(),
             locked_by,
             files: system.path.iter().chain(&user.path).cloned().collect(),
             digest: Sha256::of(format!("{}\0{}", system.fingerprint, user.fingerprint)),

@@ -39,7 +39,7 @@ impl From<String> for Unanswered {
 
 impl From<Unanswered> for super::Failure {
     fn from(unanswered: Unanswered) -> Self {
-        Self::Source(unanswered.why)
+        Self(unanswered.why)
     }
 }
 

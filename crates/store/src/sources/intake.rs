@@ -3,23 +3,20 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use mcp_probe_files::Encoding;
-use mcp_probe_receipt::{Bundle, Digests, Policy, Reason, Receipt, Sha256, Time};
+use mcp_probe_receipt::{Bundle, Digests, Policy, Reason, Receipt, Redacted, Sha256, Time};
 
 use super::{Lookup, Refreshed};
-use crate::{Error, Reach, ReceiptStore};
+use crate::{Reach, ReceiptStore};
 
 /// More would only bury the verdict's own reasons.
 const MOST_REJECTIONS: usize = 5;
 
-pub(super) enum Failure {
-    /// Why the source does not count as having answered.
-    Source(String),
-    BadNewsLost(Error),
-}
+/// Why the source does not count as having answered.
+pub(super) struct Failure(pub(super) String);
 
 impl From<String> for Failure {
     fn from(why: String) -> Self {
-        Self::Source(why)
+        Self(why)
     }
 }
 
@@ -46,11 +43,11 @@ impl Intake {
         Self { lookup, store, policy, now, origin, so_far: Arc::default() }
     }
 
-    /// Whether the store already has the very bundle whose line hashes to `line`.
-    pub(super) fn holds(&self, subject: &Digests, id: Sha256, line: Sha256) -> bool {
+    /// The stored bundle whose line hashes to `line`.
+    pub(super) fn held(&self, subject: &Digests, id: Sha256, line: Sha256) -> Option<Bundle> {
         let stored = self.store.by_digest(subject, Reach::WithHistory).unwrap_or_default();
         let mut bundles = stored.iter().filter(|s| s.id() == id).filter_map(|s| s.read().ok());
-        bundles.any(|bundle| Sha256::of(bundle.as_line()) == line)
+        bundles.find(|bundle| Sha256::of(bundle.as_line()) == line)
     }
 
     /// Takes what answers the look-up from a file of any receipts.
@@ -60,11 +57,17 @@ impl Intake {
     }
 
     /// Any revocation in the package is wanted: it may know the subject only by its other digest.
+    /// So is a trusted one of another package, which may be a dependency.
     pub(super) fn wants(&self, bundle: &Bundle) -> bool {
+        let may_be_dependency = || {
+            self.lookup.name.raw().starts_with("pkg:")
+                && Receipt::admit(bundle.clone(), &self.policy, self.now).is_ok()
+        };
         bundle.unverified_statement().is_ok_and(|statement| {
             self.lookup.is_answered_by(&statement)
-                || (statement.name.package() == self.lookup.name.package()
-                    && statement.readiness().is_none())
+                || (statement.readiness().is_none()
+                    && (statement.name.package() == self.lookup.name.package()
+                        || may_be_dependency()))
         })
     }
 
@@ -81,7 +84,12 @@ impl Intake {
         for receipt in receipts {
             match self.store.put(&receipt) {
                 Ok(is_new) => self.update(|so_far| so_far.stored += usize::from(is_new)),
-                Err(error) if receipt.is_bad_news() => return Err(Failure::BadNewsLost(error)),
+                Err(error) if receipt.is_bad_news() => self.update(|so_far| {
+                    let notice =
+                        format!("bad news from {} could not be kept: {error}", self.origin);
+                    so_far.notices.push(Redacted::scrub(notice));
+                    so_far.unkept.push(receipt);
+                }),
                 Err(error) => return Err(format!("its receipt could not be kept: {error}").into()),
             }
         }
@@ -91,6 +99,8 @@ impl Intake {
     pub(super) fn report_to(&self, refreshed: &mut Refreshed) {
         self.update(|so_far| {
             refreshed.stored += so_far.stored;
+            refreshed.notices.append(&mut so_far.notices);
+            refreshed.unkept.append(&mut so_far.unkept);
             refreshed.rejections.append(&mut so_far.rejections);
         });
     }

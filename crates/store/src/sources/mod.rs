@@ -18,7 +18,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mcp_probe_receipt::{Digests, Literal, Policy, Reason, Redacted, Statement, Time};
+use mcp_probe_receipt::{
+    Digests, Literal, LockedPackage, Policy, Reason, Receipt, Redacted, Statement, Time,
+};
 use url::Url;
 
 pub use self::{
@@ -43,6 +45,8 @@ pub struct Lookup {
     name: Literal,
     digest: Digests,
     reach: Reach,
+    /// Of receipts that the sources may not have.
+    dependencies: Vec<LockedPackage>,
 }
 
 impl Lookup {
@@ -53,12 +57,17 @@ impl Lookup {
 
     /// These bytes, whatever their receipts call them, and for a purl the release of that name.
     pub fn by_digest(name: &Literal, digest: Digests) -> Self {
-        Self { name: name.clone(), digest, reach: Reach::Current }
+        Self { name: name.clone(), digest, reach: Reach::Current, dependencies: Vec::new() }
     }
 
     /// Also the receipts that newer ones have overruled, which only an audit needs.
     pub fn with_history(self) -> Self {
         Self { reach: Reach::WithHistory, ..self }
+    }
+
+    /// Also the revocations of these, beside those of what the answering receipts depend on.
+    pub fn with_dependencies(self, dependencies: Vec<LockedPackage>) -> Self {
+        Self { dependencies, ..self }
     }
 
     /// A tree keeps its name from commit to commit, so its digest is the better question.
@@ -83,6 +92,8 @@ pub struct Refreshed {
     pub notices: Vec<Redacted>,
     /// Why receipts that were offered were not kept; worth showing when nothing verifies.
     pub rejections: Vec<Reason>,
+    /// Failures and revocations that could not be stored. A verdict must be handed them.
+    pub unkept: Vec<Receipt>,
 }
 
 /// The policy's sources.
@@ -125,6 +136,22 @@ impl Sources {
         now: Time,
         patience: Duration,
     ) -> Result<Refreshed, Error> {
+        let refreshed = self.ask(lookup, policy, now, patience)?;
+        if refreshed.unkept.is_empty() {
+            return Ok(refreshed);
+        }
+        let notices: Vec<&str> = refreshed.notices.iter().map(Redacted::as_str).collect();
+        Err(Error::Invalid(notices.join("\n")))
+    }
+
+    /// As [`Self::refresh`], but bad news that could not be stored is handed back.
+    pub fn ask(
+        &self,
+        lookup: &Lookup,
+        policy: &Policy,
+        now: Time,
+        patience: Duration,
+    ) -> Result<Refreshed, Error> {
         let deadline = Instant::now() + patience;
         let first_service = self.sources.iter().position(|s| matches!(s, Source::Service(_)));
         let mut asked = Vec::new();
@@ -144,16 +171,19 @@ impl Sources {
         for (source, intake, answer) in asked {
             let answer = answer.recv_timeout(deadline.saturating_duration_since(Instant::now()));
             intake.report_to(&mut refreshed);
+            // News that was not kept must be asked for again.
+            let note = |event| {
+                if refreshed.unkept.is_empty() {
+                    self.times.note(event, &source.id(), lookup, now);
+                }
+            };
             // Only now, so that a session that ends before the answer does not put off the next asking.
-            if !matches!(answer, Ok(Err(Failure::BadNewsLost(_)))) {
-                self.times.note(Event::Asked, &source.id(), lookup, now);
-            }
-            match answer.unwrap_or_else(|_| Err(Failure::Source(http::TOO_SLOW.into()))) {
-                Ok(()) => self.times.note(Event::Answered, &source.id(), lookup, now),
-                Err(Failure::Source(why)) => {
+            note(Event::Asked);
+            match answer.unwrap_or_else(|_| Err(Failure(http::TOO_SLOW.into()))) {
+                Ok(()) => note(Event::Answered),
+                Err(Failure(why)) => {
                     refreshed.notices.push(Redacted::scrub(format!("source {source}: {why}")));
                 }
-                Err(Failure::BadNewsLost(error)) => return Err(error),
             }
         }
         Ok(refreshed)

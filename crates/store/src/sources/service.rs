@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, time::Instant};
 
-use mcp_probe_receipt::{Digests, Sha256};
+use mcp_probe_receipt::{Bundle, Digests, Literal, Lock, LockedPackage, Sha256};
 use serde::Deserialize;
 use url::Url;
 
@@ -37,6 +37,8 @@ struct Entry {
 
 #[derive(Deserialize)]
 struct EntrySubject {
+    #[serde(default)]
+    name: Literal,
     digest: Digests,
 }
 
@@ -114,23 +116,64 @@ impl Session<'_> {
 
     /// Bad news comes first and any fault ends the fetch, so a pass never arrives without it.
     fn fetch(&self, mut entries: Vec<Entry>) -> Result<(), Failure> {
-        entries.sort_by_key(|entry| matches!(entry.status.as_deref(), Some("pass" | "warn")));
-        let mut fetched = HashSet::new();
-        for Entry { id, subject, bundle_digest, .. } in entries {
-            let is_held = subject
-                .zip(bundle_digest)
-                .is_some_and(|(subject, line)| self.intake.holds(&subject.digest, id, line));
-            if is_held || !fetched.insert(id) {
-                continue;
+        let is_pass = |entry: &Entry| matches!(entry.status.as_deref(), Some("pass" | "warn"));
+        entries.sort_by_key(is_pass);
+        let (mut fetched, mut revocations) = (HashSet::new(), None);
+        self.fetch_revoked(&self.intake.lookup.dependencies, &mut revocations)?;
+        for entry in entries {
+            let held = self.held(&entry);
+            let bundles = match &held {
+                Some(bundle) => vec![bundle.clone()],
+                None if fetched.insert(entry.id) => self.download(entry.id)?,
+                None => continue,
+            };
+            let statement = bundles.first().and_then(|bundle| bundle.unverified_statement().ok());
+            let lock = statement
+                .iter()
+                .filter(|_| is_pass(&entry))
+                .filter_map(|s| s.readiness()?.lock.as_ref());
+            let dependencies: Vec<_> = lock.flat_map(Lock::dependencies).cloned().collect();
+            self.fetch_revoked(&dependencies, &mut revocations)?;
+            if held.is_none() {
+                self.intake.take(bundles)?;
             }
-            let mut url = self.receipts.clone();
-            url.set_path(&format!("{}/{id}", self.receipts.path()));
-            let bundles = parse_download(&self.http.get(&url, self.token, self.deadline)?)?;
-            if bundles.iter().any(|bundle| bundle.id() != id) {
-                return Err(format!("asked for the receipt {id:.12}, it sent another").into());
-            }
-            self.intake.take(bundles)?;
         }
         Ok(())
+    }
+
+    /// `revocations` are those that the service has and that were not fetched yet, once it is asked.
+    fn fetch_revoked(
+        &self,
+        dependencies: &[LockedPackage],
+        revocations: &mut Option<Vec<Entry>>,
+    ) -> Result<(), Failure> {
+        if revocations.is_none() && !dependencies.is_empty() {
+            self.list("status", "revoked", revocations.insert(Vec::new()))?;
+        }
+        let is_depended_on = |entry: &mut Entry| {
+            let is_it = |s: &EntrySubject| dependencies.iter().any(|p| p.is(&s.name, &s.digest));
+            entry.subject.as_ref().is_some_and(is_it)
+        };
+        let Some(revocations) = revocations else { return Ok(()) };
+        for entry in revocations.extract_if(.., is_depended_on) {
+            if self.held(&entry).is_none() {
+                self.intake.take(self.download(entry.id)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn held(&self, entry: &Entry) -> Option<Bundle> {
+        self.intake.held(&entry.subject.as_ref()?.digest, entry.id, entry.bundle_digest?)
+    }
+
+    fn download(&self, id: Sha256) -> Result<Vec<Bundle>, Failure> {
+        let mut url = self.receipts.clone();
+        url.set_path(&format!("{}/{id}", self.receipts.path()));
+        let bundles = parse_download(&self.http.get(&url, self.token, self.deadline)?)?;
+        if bundles.iter().any(|bundle| bundle.id() != id) {
+            return Err(format!("asked for the receipt {id:.12}, it sent another").into());
+        }
+        Ok(bundles)
     }
 }

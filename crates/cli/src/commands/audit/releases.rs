@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use mcp_probe_receipt::{Bundle, Digests, Literal, Policy, Redacted, Sha256, Signer};
+use mcp_probe_receipt::{Bundle, Digests, Literal, Lock, Policy, Redacted, Sha256, Signer};
 use mcp_probe_service::review::{Standing, change_of_signer, compare_versions};
 
 use super::report::{Concern, Release, Report, Verdict, Why};
@@ -28,6 +28,10 @@ pub(super) fn audit(bundles: Vec<Bundle>, policy: &Policy, report: &mut Report) 
         halves(claim.statement.digest)
             .for_each(|half| by_digest.entry(half).or_default().push(claim));
     }
+    let mut revocations: HashMap<Literal, Vec<&Claim>> = HashMap::new();
+    for claim in claims.iter().filter(|claim| claim.statement.readiness().is_none()) {
+        revocations.entry(claim.statement.name.package()).or_default().push(claim);
+    }
     for mut groups in by_package(&claims).into_values() {
         groups.sort_by(|a, b| {
             compare_versions(a.name, b.name)
@@ -35,7 +39,10 @@ pub(super) fn audit(bundles: Vec<Bundle>, policy: &Policy, report: &mut Report) 
         });
         for group in &groups {
             let about_it = halves(group.digest).flat_map(|half| by_digest.get(&half)).flatten();
-            judge(group, about_it.copied(), policy, report);
+            let locks = group.claims.iter().filter_map(|c| c.statement.readiness()?.lock.as_ref());
+            let dependencies = locks.flat_map(Lock::dependencies);
+            let revoked = dependencies.filter_map(|p| revocations.get(&p.purl.package())).flatten();
+            judge(group, about_it.chain(revoked).copied(), policy, report);
         }
         follow_signers(&groups, policy, report);
     }

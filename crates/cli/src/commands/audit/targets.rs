@@ -7,12 +7,13 @@ use std::{
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use mcp_probe_files as files;
-use mcp_probe_receipt::{Bundle, Digests, Literal, limits};
+use mcp_probe_receipt::{Bundle, Digests, Evidence, Literal, Receipt, Role, limits};
 use mcp_probe_store::{
     Home, Reach, Settings, Stored,
     sources::{Lookup, receipt_files},
 };
-use serde_json::Value;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 
 use super::{
     Args,
@@ -59,6 +60,7 @@ impl Collector<'_> {
                 self.report.find(Concern::NoReceipt, &name, "it has no receipt");
             }
         }
+        self.add_revoked_dependencies()?;
         if args.hosts {
             self.add_host(None)?;
         } else if args.targets.is_empty() {
@@ -92,6 +94,23 @@ impl Collector<'_> {
             let stored = self.read(&self.home.receipts().by_digest(&digest, Reach::Current)?);
             self.material.bundles.extend(stored.into_iter().filter(is_bad_news));
         }
+        Ok(())
+    }
+
+    fn add_revoked_dependencies(&mut self) -> Result<()> {
+        let mut evidence = Evidence::default();
+        let (policy, mut digests) = (&self.settings.policy, HashSet::new());
+        for bundle in &self.material.bundles {
+            if let Ok(receipt) = Receipt::authenticate(bundle.clone(), policy) {
+                digests.insert(receipt.statement().digest);
+                evidence.add(receipt, Role::MayPass);
+            }
+        }
+        let given = evidence.receipts().count();
+        for digest in &digests {
+            self.home.receipts().gather_revoked_dependencies(digest, policy, &mut evidence)?;
+        }
+        self.material.bundles.extend(evidence.receipts().skip(given).map(|r| r.bundle().clone()));
         Ok(())
     }
 
@@ -152,7 +171,7 @@ impl Collector<'_> {
     fn add_text(&mut self, path: &Path, text: &str) {
         if let Some(values) = machine_reports(text) {
             for value in values {
-                match value.and_then(serde_json::from_value) {
+                match value {
                     Ok(machine) => self.material.machines.push(machine),
                     Err(error) => self.report.find(Concern::NotChecked, path.display(), error),
                 }
@@ -174,11 +193,23 @@ impl Collector<'_> {
     }
 }
 
-/// The reports in `text`, one after another, if it starts with one.
-fn machine_reports(text: &str) -> Option<Vec<serde_json::Result<Value>>> {
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
-    let first = values.next()?.ok().filter(|value| value.get("machine").is_some())?;
-    Some([Ok(first)].into_iter().chain(values).collect())
+/// The reports in `text`, one after another, if it starts with one. They end after a hundred
+/// that are malformed, so that junk costs no memory.
+fn machine_reports(text: &str) -> Option<impl Iterator<Item = serde_json::Result<Machine>>> {
+    #[derive(serde::Deserialize)]
+    struct Start {
+        #[serde(rename = "machine")]
+        _machine: IgnoredAny,
+    }
+    let reader = || serde_json::Deserializer::from_str(text);
+    reader().into_iter::<Start>().next()?.ok().filter(|_| text.trim_start().starts_with('{'))?;
+    let reports = reader().into_iter::<&RawValue>();
+    let mut bad = 0;
+    let reports = reports.map(|report| serde_json::from_str(report?.get()));
+    Some(reports.take_while(move |report: &serde_json::Result<Machine>| {
+        bad += usize::from(report.is_err());
+        bad <= limits::REPORTED_BAD_RECEIPTS
+    }))
 }
 
 fn is_bad_news(bundle: &Bundle) -> bool {

@@ -1,5 +1,7 @@
 //! The dependencies that a package was probed with.
 
+mod document;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -45,5 +47,21 @@ impl Lock {
     pub fn digest(&self) -> Sha256 {
         let identity = json!([self.format, self.root, self.document, self.allowed_scripts]);
         Sha256::of(identity.to_string())
+    }
+
+    /// The packages other than the root.
+    #[doc(hidden)]
+    pub fn dependencies(&self) -> impl Iterator<Item = &LockedPackage> {
+        self.packages.iter().filter(|package| package.purl != self.root)
+    }
+}
+
+impl LockedPackage {
+    /// Whether this is that release: by its bytes, or by its name where no digests can be compared.
+    #[doc(hidden)]
+    pub fn is(&self, name: &Literal, digest: &Digests) -> bool {
+        let is_comparable = |archive: &Digests| archive.is_comparable(digest);
+        self.archives.iter().any(|archive| archive.matches(digest))
+            || (self.purl == *name && !self.archives.iter().any(is_comparable))
     }
 }

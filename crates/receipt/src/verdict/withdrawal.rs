@@ -1,0 +1,56 @@
+//! Takes the voice from passes that were revoked, or that unreadable bad news may speak against.
+
+use super::{Claim, Evidence, Role, evidence::Lost, matching::Heard};
+use crate::{Code, Digests, Literal, Lock, Policy, Reason, Receipt, Revocation};
+
+/// A silenced pass stays in its series, where it still ends the failures before it.
+pub(super) fn silence<'a>(
+    heard: &Heard<'a>,
+    evidence: &Evidence,
+    policy: &Policy,
+    reasons: &mut Vec<Reason>,
+) -> Vec<Claim<'a>> {
+    let mut claims = heard.claims.clone();
+    let mut silence = |applies: &dyn Fn(&Claim<'_>) -> bool| {
+        let silenced = claims.iter_mut().filter(|claim| applies(claim));
+        silenced.map(|claim| claim.role = Role::MayOnlyRefuse).count() > 0
+    };
+    for (receipt, revocation) in &heard.revocations {
+        silence(&|claim| is_by_signer_of(claim, receipt));
+        reasons.push(revoked("it", receipt, revocation, policy));
+    }
+    for (receipt, revocation) in &heard.other_revocations {
+        let (name, digest) = (&receipt.statement().name, &receipt.statement().digest);
+        if silence(&|claim| depends_on(claim, name, digest) && is_by_signer_of(claim, receipt)) {
+            reasons.push(revoked(&format!("its dependency {name}"), receipt, revocation, policy));
+        }
+    }
+    for Lost { digest, dependency, failed_at, reason } in &evidence.lost {
+        let is_about_subject = heard.aliases.iter().any(|alias| alias.matches(digest));
+        let applies = |claim: &Claim<'_>| match dependency {
+            Some(name) => depends_on(claim, name, digest),
+            None => is_about_subject && failed_at.is_none_or(|at| claim.readiness.probed_at <= at),
+        };
+        if silence(&applies) || (is_about_subject && failed_at.is_none()) {
+            reasons.push(reason.clone());
+        }
+    }
+    claims
+}
+
+fn is_by_signer_of(claim: &Claim<'_>, receipt: &Receipt) -> bool {
+    claim.receipt.signer().principal() == receipt.signer().principal()
+}
+
+fn depends_on(claim: &Claim<'_>, name: &Literal, digest: &Digests) -> bool {
+    claim.readiness.lock.iter().flat_map(Lock::dependencies).any(|package| package.is(name, digest))
+}
+
+fn revoked(what: &str, receipt: &Receipt, revocation: &Revocation, policy: &Policy) -> Reason {
+    let Revocation { revoked_at, reason } = revocation;
+    Reason::new(
+        Code::Revoked,
+        format!("{} revoked {what} at {revoked_at}: {reason}", policy.label(receipt.signer())),
+        "use another version of this server",
+    )
+}
