@@ -86,7 +86,7 @@ mod tests {
         for (line, meant) in [
             ("verfy", "verify"),
             ("verifi ./s.js", "verify"),
-            ("atest -- npx -y crm", "attest"),
+            ("atest -- npx -y crm", "attest, or mcp-probe host attest"),
             ("exce crm", "exec"),
             ("hsot wrap", "host"),
             ("dif a b", "diff"),
