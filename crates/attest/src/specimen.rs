@@ -71,8 +71,9 @@ impl Specimen {
         let launch = launch_of(&spec.server)?;
         let packages = bench.packages();
         let asked_at = SystemTime::now().into();
-        let package::Prepared { subject, entry_point_is_default, lock, runnable, .. } =
-            packages.prepare(&launch, options)?;
+        let prepared = packages.prepare(&launch, options)?;
+        prepared.check_holds_no_signing_key(&launch)?;
+        let package::Prepared { subject, entry_point_is_default, lock, runnable, .. } = prepared;
         let tags = launch
             .tags(&subject)
             .map(|tags| Vec::from_iter(tags.iter().map(|tag| Tag::new(tag, asked_at))));
