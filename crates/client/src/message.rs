@@ -17,8 +17,8 @@ pub(crate) struct Envelope<'a> {
     method: Option<&'a RawValue>,
     #[serde(borrow, deserialize_with = "even_if_null")]
     pub result: Option<&'a RawValue>,
-    #[serde(borrow)]
-    pub error: Option<&'a RawValue>,
+    #[serde(borrow, deserialize_with = "even_if_null")]
+    error: Option<&'a RawValue>,
 }
 
 fn even_if_null<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<&'de RawValue>, D::Error> {
@@ -53,7 +53,16 @@ impl<'a> Envelope<'a> {
     }
 
     pub fn is_response(&self) -> bool {
-        self.result.is_some() || self.error.is_some()
+        self.result.is_some() || self.error().is_some()
+    }
+
+    /// `None` also for `null`.
+    pub fn error(&self) -> Option<&'a RawValue> {
+        self.error.filter(|error| error.get() != "null")
+    }
+
+    pub fn has_null_error(&self) -> bool {
+        self.error.is_some() && self.error().is_none()
     }
 }
 

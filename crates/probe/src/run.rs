@@ -106,6 +106,11 @@ async fn examine(journal: &mut Journal<'_>, session: &mut Session) -> Option<See
     } else if spec.makes_calls() {
         made = Some(call::make_all(journal, session, &tools).await);
     }
+    if session.has_seen_null_error() {
+        journal.advise(
+            r#"answers have "error": null beside their result, which the official TypeScript SDK rejects; leave the key out"#,
+        );
+    }
     Some(Seen { introduction, tools, prompts, made })
 }
 

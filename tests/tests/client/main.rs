@@ -6,6 +6,7 @@ mod guard;
 mod http;
 mod limits;
 mod processes;
+mod quirks;
 mod revisions;
 mod schemas;
 mod unruly;

@@ -58,7 +58,18 @@ impl Session {
         let (mut params, mut cursors) = (Map::new(), HashSet::new());
         self.held.remove(&list);
         for number in 1..=LIST_PAGES {
-            let (mut page, page_size) = self.exchange(&method, params, deadline, size).await?;
+            let is_doubtful = params.get("cursor").is_some_and(|cursor| cursor == "");
+            let answer = self.exchange(&method, params, deadline, size).await;
+            // A server that meant the end by its empty cursor refuses it, or starts again.
+            let meant_end = match &answer {
+                Ok((page, _)) => page[key].get(0).is_none_or(|first| Some(first) == items.first()),
+                Err(error) => matches!(error, Error::Rpc { .. }),
+            };
+            if is_doubtful && meant_end {
+                self.held.insert(list, size);
+                return Ok(items);
+            }
+            let (mut page, page_size) = answer?;
             let Some(Value::Array(more)) = page.get_mut(key).map(Value::take) else {
                 return Err(Error::Protocol(format!("the result of {method} has no {key} array")));
             };
@@ -76,8 +87,9 @@ impl Session {
                     return Err(Error::Protocol(format!("{method}: nextCursor is not a string")));
                 }
             };
-            // Hosts take an empty cursor for the end, and servers written in Go send one.
-            let Some(cursor) = cursor.filter(|cursor| !cursor.is_empty()) else {
+            // Servers written in Go end with an empty cursor, but the modern era makes it a valid one.
+            let may_be_empty = self.stance.is_modern() && !cursors.contains(&Sha256::of(""));
+            let Some(cursor) = cursor.filter(|cursor| may_be_empty || !cursor.is_empty()) else {
                 self.held.insert(list, size);
                 return Ok(items);
             };

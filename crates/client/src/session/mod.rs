@@ -135,6 +135,11 @@ impl Session {
         !self.peer.has_ended()
     }
 
+    /// Whether an answer had `"error": null`, which JSON-RPC does not allow.
+    pub fn has_seen_null_error(&self) -> bool {
+        self.peer.has_seen_null_error
+    }
+
     /// The tool's result as it came, `isError` included.
     pub async fn call_tool(
         &mut self,

@@ -45,6 +45,7 @@ pub(super) struct Peer {
     pub room: usize,
     /// While a list is read: how many of its items were nested too deep, and left out.
     pub deep_items: Option<usize>,
+    pub has_seen_null_error: bool,
     last_id: u64,
     pending: HashSet<u64>,
     answered: HashMap<u64, Answer>,
@@ -69,6 +70,7 @@ impl Peer {
             link,
             room: value::MEMORY,
             deep_items: None,
+            has_seen_null_error: false,
             last_id: 0,
             pending: HashSet::new(),
             answered: HashMap::new(),
@@ -192,12 +194,13 @@ impl Peer {
             (true, Some(method), Some(id)) => self.serve(&method, &id),
             (true, Some(_), None) => {}
             (true, None, _) if ours.is_some() => {
+                self.has_seen_null_error |= message.has_null_error();
                 let mut deep_items = self.deep_items;
                 self.settle(ours, |room| read(message, room, deep_items.as_mut()));
                 self.deep_items = deep_items;
             }
             // A server that cannot read a request cannot name it either.
-            (true, None, None) if message.error.is_some() => {
+            (true, None, None) if message.error().is_some() => {
                 self.settle(self.newest_pending(), |room| read(message, room, None));
             }
             (true, None, Some(id)) => self.noise.stray_id = Some(id),
@@ -259,7 +262,7 @@ fn mentions_jsonrpc(text: &[u8]) -> bool {
 
 fn read(message: &Envelope<'_>, room: usize, deep_items: Option<&mut usize>) -> Answer {
     let parse = |raw: &serde_json::value::RawValue| value::parse_within(raw.get().as_bytes(), room);
-    match (message.result, message.error) {
+    match (message.result, message.error()) {
         (_, Some(error)) => Err(Error::from_rpc(parse(error)?.0)),
         (Some(result), None) if result.get().starts_with('{') => {
             match (parse(result), deep_items) {

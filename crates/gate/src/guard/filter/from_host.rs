@@ -143,7 +143,10 @@ impl<A: Attested> Filter<A> {
         if !self.pending.values().any(is_listing) {
             let listing = ledger.listing(kind, true);
             let meta = protocol_meta(message);
-            self.look_up(Lookup { id: Id::null(), kind, listing, pages: 0, meta }, None);
+            let follows_empty_cursor = meta.is_some();
+            let lookup =
+                Lookup { id: Id::null(), kind, listing, pages: 0, follows_empty_cursor, meta };
+            self.look_up(lookup, None);
         }
         true
     }
@@ -157,6 +160,7 @@ impl<A: Attested> Filter<A> {
                 break id;
             }
         };
+        lookup.follows_empty_cursor &= cursor != Some("");
         let mut params = Map::new();
         params.extend(lookup.meta.clone().map(|meta| ("_meta".into(), meta)));
         params.extend(cursor.map(|cursor| ("cursor".into(), cursor.into())));

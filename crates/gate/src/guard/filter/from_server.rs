@@ -198,6 +198,9 @@ impl<A: Attested> Filter<A> {
         let page =
             message.result.map(|it| self.check_page(kind, lookup.listing, &Container::object(it)?));
         let failure = match page {
+            Some(Ok((_, Some(cursor)))) if cursor.is_empty() && !lookup.follows_empty_cursor => {
+                None
+            }
             Some(Ok((_, Some(cursor)))) if lookup.pages < limits::LIST_PAGES => {
                 if !self.has_stopped {
                     self.look_up(lookup, Some(&cursor));
@@ -232,14 +235,16 @@ impl<A: Attested> Filter<A> {
         result: &Container<'_>,
     ) -> Result<(Option<Edit<'static>>, Option<String>), Fault> {
         let key = message::key(kind);
-        let cursor = result.get("nextCursor")?.and_then(scan::string).filter(|it| !it.is_empty());
+        let cursor = result.get("nextCursor")?.and_then(scan::string);
         let items: Vec<&[u8]> = match result.get(key)? {
             None | Some(b"null") => Vec::new(),
             Some(list @ [b'[', ..]) => Container::read(list)?.values().collect(),
             Some(_) => return Err(Fault::Shape),
         };
         let kept = self.permitted(kind, listing, &items);
-        if let Some(ledger) = self.ledger.as_mut().filter(|_| cursor.is_none()) {
+        if let Some(ledger) =
+            self.ledger.as_mut().filter(|_| cursor.as_deref().is_none_or(str::is_empty))
+        {
             ledger.complete(kind, listing);
         }
         let edit = (kept.len() < items.len()).then(|| (key, Some(scan::array(kept))));

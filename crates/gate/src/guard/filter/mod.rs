@@ -72,6 +72,8 @@ struct Lookup {
     kind: ItemKind,
     listing: u64,
     pages: usize,
+    /// In the modern era an empty cursor is valid. It is followed once, since it may mean the end.
+    follows_empty_cursor: bool,
     /// The protocol's keys of the request that caused it, in the modern era.
     meta: Option<Value>,
 }

@@ -209,3 +209,14 @@ fn only_a_cancellation_cancels() {
     guard.host(notification("progress", json!({ "requestId": 1 })));
     assert!(guard.0.is_busy());
 }
+
+#[test]
+fn in_the_modern_era_an_empty_cursor_is_followed_once() {
+    let mut guard = Guard::new();
+    let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28" });
+    let first = guard.host(request(1, "tools/call", json!({ "name": "write", "_meta": meta })));
+    let second = guard.serve(&first, json!({ "tools": [item("read")], "nextCursor": "" }));
+    assert_eq!(second.server[0]["params"]["cursor"], "");
+    let last = json!({ "tools": [reworded("write")], "nextCursor": "" });
+    guard.serve(&second, last).is_refusal("CATALOG_DRIFT");
+}
