@@ -63,6 +63,11 @@ impl Service {
             .then(|| known.release.clone())
     }
 
+    /// A revocation may be of a dependency, and so change the verdict on any package.
+    pub(crate) fn forget_verdicts(&self) {
+        self.judged.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+
     pub(crate) async fn latest(&self, package: &Package) -> Result<Option<Release>, Unavailable> {
         if let Some(release) = self.remembered(package) {
             return Ok(Some(release));

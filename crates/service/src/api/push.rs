@@ -101,6 +101,9 @@ async fn store(shared: &Shared, body: Body) -> Result<Response, Problem> {
 
     let is_new = shared.service.database.insert(std::slice::from_ref(&row)).await? > 0;
     let summary = row.summary;
+    if is_new && summary.probe.is_none() {
+        shared.service.forget_verdicts();
+    }
     if is_new {
         let (id, subject, outcome) = (summary.id, &summary.subject.name, summary.status.as_str());
         tracing::info!(%id, %subject, outcome, signer = summary.signer, "stored a receipt");
