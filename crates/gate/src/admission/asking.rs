@@ -106,6 +106,7 @@ impl Gate {
             let lookup = lookup(topic)
                 .with_dependencies(locks.flat_map(Lock::dependencies).cloned().collect());
             let refreshed = self.sources().ask(&lookup, &self.settings.policy, now, patience)?;
+            self.snapshot.iter().for_each(super::snapshot::Snapshot::forget);
             let unheard =
                 refreshed.notices.into_iter().filter(|notice| !news.notices.contains(notice));
             news.notices.extend(unheard.collect::<Vec<_>>());

@@ -276,13 +276,13 @@ impl Gate {
         }
         let role = if self.options.given.is_some() { Role::MayOnlyRefuse } else { Role::MayPass };
         let reach = if self.options.at.is_some() { Reach::WithHistory } else { Reach::Current };
-        Ok(self.home.receipts().gather(
-            digest,
-            reach,
-            role,
-            &self.settings.policy,
-            &mut case.evidence,
-        )?)
+        let read = |evidence: &mut Evidence| {
+            Ok(self.home.receipts().gather(digest, reach, role, &self.settings.policy, evidence)?)
+        };
+        match &self.snapshot {
+            Some(snapshot) => snapshot.get_or_read(digest, read).map(|it| case.evidence.merge(&it)),
+            None => read(&mut case.evidence),
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod hearing;
 mod live;
 mod readings;
 mod retention;
+mod snapshot;
 
 use std::time::SystemTime;
 
@@ -55,6 +56,7 @@ pub struct Gate {
     settings: Settings,
     options: Options,
     packages: Packages,
+    snapshot: Option<snapshot::Snapshot>,
 }
 
 impl Gate {
@@ -68,7 +70,13 @@ impl Gate {
                 hint: "leave it out".into(),
             });
         }
-        Ok(Self { packages: Packages::new(home.packages_dir()), home, settings, options })
+        Ok(Self {
+            packages: Packages::new(home.packages_dir()),
+            home,
+            settings,
+            options,
+            snapshot: None,
+        })
     }
 
     /// Installs through `packages`, which may confine install scripts.

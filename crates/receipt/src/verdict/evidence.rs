@@ -57,6 +57,24 @@ impl Evidence {
         }
     }
 
+    /// Adds all that `other` holds, without copying a receipt.
+    #[doc(hidden)]
+    pub fn merge(&mut self, other: &Self) {
+        let Self { receipts, rejected, lost, misdated, seen, sources_answered_at: _ } = other;
+        if self.seen.is_empty() {
+            self.receipts.extend_from_slice(receipts);
+            self.seen.clone_from(seen);
+        } else {
+            let is_new = |(receipt, role): &&(Arc<Receipt>, Role)| {
+                self.seen.insert((receipt.id(), receipt.signer().clone(), *role))
+            };
+            self.receipts.extend(receipts.iter().filter(is_new).cloned());
+        }
+        self.rejected.extend_from_slice(rejected);
+        self.lost.extend_from_slice(lost);
+        self.misdated.extend(misdated);
+    }
+
     /// Notes a receipt that could not be read. It is reported only if nothing verifies.
     pub fn add_rejection(&mut self, reason: Reason) {
         self.rejected.push(reason);

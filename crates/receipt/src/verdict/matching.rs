@@ -48,6 +48,7 @@ pub(super) fn hear<'a>(
         other_revocations: Vec::new(),
         set_aside: Vec::new(),
     };
+    let mut has_named_another_server = false;
     for (receipt, role) in &evidence.receipts {
         let statement = receipt.statement();
         let is_own = statement.digest.matches(&subject.digest)
@@ -71,9 +72,16 @@ pub(super) fn hear<'a>(
             }
             (Predicate::Readiness(readiness), Some(reading)) => {
                 let role = if is_own { *role } else { Role::MayOnlyRefuse };
-                check_counts()
-                    .and_then(|()| check_launch(readiness, reading, question))
-                    .map(|()| heard.claims.push(Claim { receipt, readiness, role }))
+                let fits = check_counts().and_then(|()| check_launch(readiness, reading));
+                match question.server.filter(|server| *server != readiness.server.raw()) {
+                    None => fits.map(|()| heard.claims.push(Claim { receipt, readiness, role })),
+                    // Only the first is ever shown, and a package may have hundreds.
+                    Some(_) if has_named_another_server || fits.is_err() => fits,
+                    Some(server) => {
+                        has_named_another_server = role == Role::MayPass;
+                        Err(another_server(server, readiness))
+                    }
+                }
             }
             (Predicate::Readiness(_), None) => Err(other_bytes(receipt, subject)),
         };
@@ -103,11 +111,7 @@ fn other_bytes(receipt: &Receipt, subject: &Subject) -> Reason {
     )
 }
 
-fn check_launch(
-    readiness: &Readiness,
-    subject: &Subject,
-    question: Question<'_>,
-) -> Result<(), Reason> {
+fn check_launch(readiness: &Readiness, subject: &Subject) -> Result<(), Reason> {
     let mismatch = |message: String| {
         Err(Reason::new(
             Code::SubjectMismatch,
@@ -133,15 +137,14 @@ fn check_launch(
         }
         _ => {}
     }
-    match question.server {
-        Some(server) if server != readiness.server.raw() => Err(Reason::new(
-            Code::NoReceipt,
-            format!(
-                "no receipt was made under the server name {server}; there is one for {}",
-                readiness.server
-            ),
-            "correct --server, or attest with that name",
-        )),
-        _ => Ok(()),
-    }
+    Ok(())
+}
+
+fn another_server(asked: &str, readiness: &Readiness) -> Reason {
+    let attested = &readiness.server;
+    Reason::new(
+        Code::NoReceipt,
+        format!("no receipt was made under the server name {asked}; there is one for {attested}"),
+        "correct --server, or attest with that name",
+    )
 }

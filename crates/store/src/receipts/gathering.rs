@@ -73,11 +73,16 @@ impl ReceiptStore {
         evidence: &mut Evidence,
     ) -> Result<(), Error> {
         let statements = evidence.candidates().map(Receipt::statement);
-        let locks = statements
+        let mut locks: Vec<&Lock> = statements
             .filter(|statement| statement.digest.matches(digest))
-            .filter_map(|statement| statement.readiness()?.lock.as_ref());
-        let packages: BTreeSet<_> =
-            locks.flat_map(Lock::dependencies).map(|package| package.purl.package()).collect();
+            .filter_map(|statement| statement.readiness()?.lock.as_ref())
+            .collect();
+        locks.dedup();
+        let packages: BTreeSet<_> = locks
+            .into_iter()
+            .flat_map(Lock::dependencies)
+            .map(|package| package.purl.package())
+            .collect();
         for package in &packages {
             for listing in self.listings_of(package)? {
                 let stored = self.by_digest(&listing.digest, Reach::Current)?;

@@ -16,6 +16,8 @@ use crate::gate_options::GateOptions;
 pub(super) struct Judge<'a> {
     home: &'a Home,
     pub(super) settings: Settings,
+    /// For entries whose flags change neither whom to trust nor which receipts to read.
+    gate: Gate,
     /// The local key, which is the only signer that `exec` can renew for.
     local: Option<Signer>,
 }
@@ -45,7 +47,15 @@ impl<'a> Judge<'a> {
         let local = read_public_key(&home.local_public_key_file())
             .ok()
             .map(|(key, _)| Signer::Key(key.id()));
-        Ok(Self { home, settings: Settings::load(home, &Overrides::default())?, local })
+        let settings = Settings::load(home, &Overrides::default())?;
+        let gate = Gate::new(home.clone(), settings.clone(), gate::Options::default())?;
+        Ok(Self { home, settings, gate, local })
+    }
+
+    /// For a command that stores no receipt. Entries for one package then share one reading.
+    pub(super) fn reading_once(home: &'a Home) -> Result<Self> {
+        let judge = Self::new(home)?;
+        Ok(Self { gate: judge.gate.with_snapshot(), ..judge })
     }
 
     /// As the entry stands.
@@ -63,10 +73,7 @@ impl<'a> Judge<'a> {
         self.judge(item, |launch| {
             let mut flags = vec!["--server".to_owned(), item.series.clone(), "--renew".to_owned()];
             for server in [Some(item.series.clone()), None] {
-                let mut options = gate::Options::default();
-                options.server = server;
-                let gate = Gate::new(self.home.clone(), self.settings.clone(), options)?;
-                let found = gate.find_renewable(&launch)?;
+                let found = self.gate.for_server(server).find_renewable(&launch)?;
                 // A series of its own that refuses must not be escaped by naming none.
                 let has_spoken =
                     found.reasons().first().is_some_and(|reason| reason.code <= Code::NotYetValid);
@@ -103,7 +110,14 @@ impl<'a> Judge<'a> {
             iter::once("exec").chain(flags.iter().map(String::as_str)).chain(["--", "server"]);
         let exec = ExecFlags::try_parse_from(words)
             .map_err(|error| anyhow!("exec would not accept its flags: {}", error.kind()))?;
-        let gate = exec.gate.gate(self.home)?;
+        let is_usual = |flag: &String| {
+            !flag.starts_with('-')
+                || ["--server", "--renew", "--warn-only"].contains(&flag.as_str())
+        };
+        let gate = match flags.iter().all(is_usual) {
+            true => self.gate.for_server(exec.gate.server.clone()),
+            false => exec.gate.gate(self.home)?,
+        };
         let decision = gate.preview(&launch)?;
         let renewable = match decision.verified() {
             None if exec.renew => {

@@ -28,7 +28,7 @@ use crate::{
 const AT_ONCE: usize = 8;
 
 pub(super) fn run(home: &Home, selection: &Selection) -> Result<ExitCode> {
-    let (inventory, judge) = (selection.inventory()?, Judge::new(home)?);
+    let (inventory, judge) = (selection.inventory()?, Judge::reading_once(home)?);
     let standings = standings(&inventory, &judge);
     match selection.output {
         Format::Json => output::json(&to_json(&inventory, &standings, &judge))?,
@@ -40,7 +40,7 @@ pub(super) fn run(home: &Home, selection: &Selection) -> Result<ExitCode> {
 /// What `host status -o json` prints.
 pub(crate) fn status_report(file: Option<&Path>) -> Result<Value> {
     let home = Home::discover()?;
-    let (inventory, judge) = (Inventory::take(file, &[])?, Judge::new(&home)?);
+    let (inventory, judge) = (Inventory::take(file, &[])?, Judge::reading_once(&home)?);
     Ok(to_json(&inventory, &standings(&inventory, &judge), &judge))
 }
 

@@ -33,7 +33,7 @@ const XDG_VARIABLES: [(&str, &str); 2] =
 type Plan = Result<(Option<Wrapping>, Outcome), Outcome>;
 
 pub(super) fn wrap(home: &Home, args: &EditArgs) -> Result<ExitCode> {
-    let (judge, program) = (Judge::new(home)?, program::lasting_path(home, args)?);
+    let (judge, program) = (Judge::reading_once(home)?, program::lasting_path(home, args)?);
     carry_out(home, args, NOT_WRAPPED, |inventory, item| {
         plan_wrap(&judge, &program, args, inventory, item)
     })
