@@ -124,8 +124,10 @@ impl Specimen {
         packages: Packages,
         bytes: Bytes,
     ) -> Result<Self, Error> {
-        let not_bound = launch.not_bound(&bytes.subject);
-        let mut notices = Vec::from_iter(not_bound.iter().map(|what| format!("not bound: {what}")));
+        // A renewal binds what its earlier receipt did, and has not read the launch again.
+        let not_bound = bytes.earlier.is_none().then(|| launch.not_bound(&bytes.subject));
+        let mut notices =
+            Vec::from_iter(not_bound.iter().flatten().map(|what| format!("not bound: {what}")));
         let (server, confinement) = match bytes.runnable.clone() {
             None => {
                 let no_url = || Error::Undecided("give a URL as the target, without --".into());

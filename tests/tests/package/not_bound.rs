@@ -44,6 +44,7 @@ fn a_project_that_is_bound_whole_is_told_nothing() {
     let machine = with_project("");
     machine.attest(LAUNCH).never_says("not bound");
     for command in [
+        &format!("renew --key ci.key {LAUNCH}"),
         &format!("verify -o json {LAUNCH}"),
         &format!("exec {LAUNCH}"),
         "host status -o json --file host.json",
