@@ -180,7 +180,8 @@ fn relay(
         command.env_remove(READ_TOKEN_VARIABLE);
     }
     let notices = Notices {
-        redactor: spec.redactor().clone(),
+        // So that a report of drift compares `~` with `~`.
+        redactor: spec.receipt_redactor(),
         how_to_accept: how_to_accept(spec, args.gate.server.as_deref()),
         notify: Box::new(|text| output::notice(text)),
     };
