@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# The checker of the released API. No registry has a build of it, and an unoptimised one is made soonest.
+CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root "$OUTSIDE/semver-checks" cargo-semver-checks@0.51.0
+expose "$OUTSIDE/semver-checks/bin/cargo-semver-checks"
+
+released=$(mktemp -d)
+git archive b46ed72 | tar -x -C "$released"
+.ci/describe-api "$released" "$OUTSIDE/api/released"
+rm -rf "$released" "$OUTSIDE/api/released/mcp_probe_tests.json"
