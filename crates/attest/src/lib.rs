@@ -2,19 +2,22 @@
 //!
 //! It is the only crate that holds a private key. It never decides whether a server may start.
 
-mod bench;
 mod ci;
+mod environment;
 pub mod keyless;
 mod keys;
-mod recipe;
+mod prepared_server;
+mod renamed;
 mod renewal;
-mod specimen;
+mod saved_launch;
 
-pub use bench::{Bench, Confining};
+pub use environment::{Confining, ProbeEnvironment};
 pub use keys::{KeyOrigin, SigningKey};
-pub use recipe::Recipe;
+pub use prepared_server::{PreparedServer, launch_of};
+#[allow(deprecated)]
+pub use renamed::{Bench, Recipe, Specimen};
 pub use renewal::{as_failure, check_renewal};
-pub use specimen::{Specimen, launch_of};
+pub use saved_launch::SavedLaunch;
 
 /// Why no receipt could be made. A probe that fails is not an error: it gets a receipt.
 #[derive(Debug, thiserror::Error)]

@@ -6,7 +6,10 @@
 mod admission;
 pub mod guard;
 pub mod hosts;
+mod start;
 
 pub use admission::{
-    Decision, Error, Gate, Options, attested_readings, check_live_catalog, locks_in_use,
+    Admission, Admitted, Decision, Error, Gate, Options, Renewable, WarnOnly, attested_readings,
+    check_live_catalog, locks_in_use,
 };
+pub use start::start;

@@ -19,15 +19,14 @@ mod schema;
 mod secrets;
 mod spec;
 mod suggestion;
-mod wording;
 
 pub use contract::{Config, DEFAULT_SIDECAR, Declaration, PLACEHOLDER_TOOL, Sidecar, Transport};
 pub use discover::{Draft, discover};
 pub use issue::Issue;
+pub use mcp_probe_receipt::wording::{counted, listed};
 pub use report::{Call, Check, Report};
 pub use run::probe;
 pub use spec::{Overrides, Purpose, ServerSpec, SidecarChoice, Target};
-pub use wording::{counted, listed};
 
 /// Why a contract cannot be used. It quotes no value.
 #[derive(Debug, thiserror::Error)]

@@ -28,6 +28,8 @@ mod subject;
 mod text;
 mod time;
 mod verdict;
+#[doc(hidden)]
+pub mod wording;
 
 pub use bundle::Bundle;
 pub use catalog::{Catalog, CatalogItem, ItemKind, Variant};

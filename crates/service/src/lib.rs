@@ -8,7 +8,7 @@ mod archive;
 mod database;
 mod pages;
 mod releases;
-pub mod review;
+mod renamed;
 mod server;
 mod summary;
 mod trust;
@@ -18,7 +18,7 @@ use std::{sync::Arc, time::SystemTime};
 use mcp_probe_receipt::Time;
 use mcp_probe_store::{Home, Overrides};
 
-pub use self::{archive::Imported, server::Limits};
+pub use self::{archive::Imported, renamed::review, server::Limits};
 use self::{database::Database, releases::Judged, trust::Trust};
 
 /// Why the service could not start, export or import.

@@ -6,12 +6,12 @@ use std::{
 };
 
 use mcp_probe_receipt::{Bundle, Lock, Reason, Receipt, Sha256, Span, Statement, Time};
+use mcp_probe_review::{ReleaseStatus, compare_versions};
 
 use crate::{
     Service,
     database::{Filter, LARGEST_PAGE, Package, Unavailable},
     now, off_thread,
-    review::{Standing, compare_versions},
     summary::{Outcome, SubjectSummary, Summary},
 };
 
@@ -24,7 +24,7 @@ const REMEMBERED_FOR: Span = Span::from_secs(600);
 pub(crate) struct Release {
     /// Its newest probe, or its revocation if it has none.
     pub(crate) newest: Summary,
-    pub(crate) standing: Standing,
+    pub(crate) standing: ReleaseStatus,
 }
 
 /// The verdict on each package's latest release, since each costs some signature checks.
@@ -121,7 +121,10 @@ impl Service {
     }
 
     /// Checks the stored signatures again, since the policy may have changed.
-    pub(crate) async fn standing(&self, subject: &SubjectSummary) -> Result<Standing, Unavailable> {
+    pub(crate) async fn standing(
+        &self,
+        subject: &SubjectSummary,
+    ) -> Result<ReleaseStatus, Unavailable> {
         let mut filter = Filter {
             digest: Some(subject.digest),
             current: true,
@@ -157,7 +160,7 @@ impl Service {
                     Err(reason) => rejected.push(reason),
                 }
             }
-            Standing::judge(&name, &receipts, rejected, &settings.policy, now())
+            ReleaseStatus::judge(&name, &receipts, rejected, &settings.policy, now())
         })
         .await)
     }

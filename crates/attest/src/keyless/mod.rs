@@ -1,42 +1,22 @@
 //! Signs with a short-lived Sigstore certificate, and refreshes the trusted root through TUF.
 
+mod blocking;
+mod error;
 mod instance;
 mod token;
 mod update;
 
-use std::{fmt::Write as _, path::Path, thread};
+use std::path::Path;
 
 use mcp_probe_receipt::{Bundle, Claims, Policy, Receipt, Statement};
 use mcp_probe_store::Home;
 use sigstore_sign::SigningContext;
 
-pub use self::update::{RootUpdate, update_trusted_root};
-use self::{instance::Instance, token::TokenSource};
-
-/// Why nothing was signed or updated. The message names the cause and the fix, and holds no token.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
-impl Error {
-    /// HTTP clients keep the useful part, such as "connection refused", deep in the chain.
-    fn caused(what: impl std::fmt::Display, error: &dyn std::error::Error) -> Self {
-        let mut text = what.to_string();
-        for cause in std::iter::successors(Some(error), |error| error.source()) {
-            let cause = cause.to_string();
-            if !text.contains(&cause) {
-                let _ = write!(text, ": {cause}");
-            }
-        }
-        Self(text)
-    }
-}
-
-impl From<mcp_probe_files::Error> for Error {
-    fn from(error: mcp_probe_files::Error) -> Self {
-        Self(error.to_string())
-    }
-}
+use self::{blocking::block_on, instance::Instance, token::TokenSource};
+pub use self::{
+    error::Error,
+    update::{RootUpdate, update_trusted_root},
+};
 
 /// Signs as whoever holds an OpenID Connect token.
 pub struct KeylessSigner {
@@ -93,14 +73,4 @@ impl KeylessSigner {
             },
         )
     }
-}
-
-/// Runs `work` on a thread of its own, so that the caller may be inside a runtime or not.
-fn block_on<T: Send>(work: impl Future<Output = Result<T, Error>> + Send) -> Result<T, Error> {
-    let run = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.map_err(|error| Error::caused("could not start a runtime", &error))?.block_on(work)
-    };
-    thread::scope(|scope| scope.spawn(run).join())
-        .unwrap_or_else(|_| Err(Error("the Sigstore client stopped unexpectedly".into())))
 }

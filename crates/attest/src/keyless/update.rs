@@ -11,7 +11,7 @@ use mcp_probe_receipt::{Sha256, keyless::TrustRoot, limits};
 use mcp_probe_store::Home;
 use sigstore_tuf::{FileStore, HttpRepository, Updater};
 
-use super::{Error, block_on, instance::fetched_config_file};
+use super::{Error, blocking::block_on, instance::fetched_config_file};
 
 const PUBLIC_MIRROR: &str = "https://tuf-repo-cdn.sigstore.dev";
 const PUBLIC_INITIAL_ROOT: &str = include_str!("../../../../keys/tuf_root.json");

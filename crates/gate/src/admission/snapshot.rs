@@ -7,7 +7,7 @@ use std::{
 
 use mcp_probe_receipt::{Digests, Evidence};
 
-use super::{Error, Gate};
+use super::Error;
 
 /// Shared by gates that differ only in the server that they ask about.
 #[derive(Clone, Default)]
@@ -34,22 +34,5 @@ impl Snapshot {
 
     fn lock(&self) -> MutexGuard<'_, HashMap<Digests, Arc<Evidence>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Gate {
-    /// Reads each subject's receipts once, and misses those that others store later. It is for a
-    /// report: never start a session on its word.
-    #[doc(hidden)]
-    pub fn with_snapshot(self) -> Self {
-        Self { snapshot: Some(Snapshot::default()), ..self }
-    }
-
-    /// The same gate, weighing only the receipts made under this server name.
-    #[doc(hidden)]
-    pub fn for_server(&self, server: Option<String>) -> Self {
-        let mut gate = self.clone();
-        gate.options.server = server;
-        gate
     }
 }

@@ -8,7 +8,7 @@ use super::{
     outcome::Outcome,
     payload::{ENVELOPE_KEYS, Payload},
 };
-use crate::{contract::Expect, schema::Schema, wording::counted};
+use crate::{contract::Expect, counted, schema::Schema};
 
 /// One assertion's outcome, before redaction.
 pub(super) struct Judged {

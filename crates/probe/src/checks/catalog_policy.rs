@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Finding, name_of};
-use crate::{issue::Code, wording::listed};
+use crate::{issue::Code, listed};
 
 pub(crate) const NAME: &str = "Tool catalog policy";
 

@@ -3,11 +3,7 @@
 use std::collections::HashSet;
 
 use super::Finding;
-use crate::{
-    Sidecar,
-    issue::Code,
-    wording::{counted, listed},
-};
+use crate::{Sidecar, counted, issue::Code, listed};
 
 pub(crate) const NAME: &str = "Tool dry-run coverage";
 

@@ -7,11 +7,12 @@ use serde_json::Value;
 
 use super::{Finding, name_of};
 use crate::{
+    counted,
     deadline::{SCHEMA_WORK, within},
     issue::Code,
     journal::Journal,
+    listed,
     schema::{Fault, Schema},
-    wording::{counted, listed},
 };
 
 const NAME: &str = "Tool schema validation";

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use axum::{extract::State as Extract, http::header, response::IntoResponse};
 use maud::html;
+use mcp_probe_review::State;
 
 use super::Query;
 use crate::{
     Service,
     api::{self, Problem},
-    review::State,
 };
 
 const LABEL: &str = "mcp-probe";
@@ -38,7 +38,7 @@ pub(crate) async fn badge(
         State::Fresh => ("verified".into(), "#17803d"),
         State::Expiring => (state.to_string(), "#946200"),
         State::Expired | State::NoReceipt => (state.to_string(), "#6b7280"),
-        State::Revoked | State::Failing | State::Refused => (state.to_string(), "#c62828"),
+        _ => (state.to_string(), "#c62828"),
     };
     let width = |text: &str| text.len() * 7 + 12;
     let (left, right) = (width(LABEL), width(&message));

@@ -8,9 +8,10 @@ use std::{
 use axum::extract::State;
 use maud::{Markup, html};
 use mcp_probe_receipt::diff::{Area, Change, Impact};
+use mcp_probe_review as review;
 
 use super::{Query, Shown, layout, parts, receipt::Loaded};
-use crate::{Service, off_thread, review};
+use crate::{Service, off_thread};
 
 const MARKING_PATIENCE: Duration = Duration::from_secs(2);
 

@@ -7,13 +7,13 @@ use std::{
 
 use axum::extract::State as Extract;
 use maud::{Markup, html};
+use mcp_probe_review::State;
 
 use super::{Query, Shown, href, layout, parts};
 use crate::{
     Service,
     database::{Package, Unavailable},
     releases::Release,
-    review::State,
 };
 
 /// A large fleet is judged over several requests, each of which says how much is left.

@@ -4,12 +4,12 @@ use std::fmt::Display;
 
 use maud::{Markup, html};
 use mcp_probe_receipt::{Literal, Sha256, Time};
+use mcp_probe_review::{ReleaseStatus, State};
 
 use super::href;
 use crate::{
     Service, now,
     releases::Release,
-    review::{Standing, State},
     summary::{Outcome, SubjectSummary, Summary},
 };
 
@@ -23,7 +23,7 @@ pub(super) fn state_tone(state: State) -> &'static str {
         State::Fresh => "good",
         State::Expiring => "caution",
         State::Expired | State::NoReceipt => "stale",
-        State::Revoked | State::Failing | State::Refused => "bad",
+        _ => "bad",
     }
 }
 
@@ -35,7 +35,7 @@ pub(super) fn outcome_tone(outcome: Outcome) -> &'static str {
     }
 }
 
-pub(super) fn standing_pill(standing: &Standing) -> Markup {
+pub(super) fn standing_pill(standing: &ReleaseStatus) -> Markup {
     pill(state_tone(standing.state), standing.state)
 }
 

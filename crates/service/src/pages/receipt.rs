@@ -8,9 +8,10 @@ use mcp_probe_receipt::{
     Binding, Bundle, CallStatus, CatalogItem, ItemKind, Lock, Observation, Predicate, Readiness,
     Reason, Receipt, Redacted, Redactor, Sha256, Statement, Status,
 };
+use mcp_probe_review::ReleaseStatus;
 
 use super::{ErrorPage, Query, Shown, href, layout, not_found, parts};
-use crate::{Service, now, off_thread, review::Standing, summary::SubjectSummary};
+use crate::{Service, now, off_thread, summary::SubjectSummary};
 
 /// A stored statement, with each of its signatures checked under today's policy.
 pub(super) struct Loaded {
@@ -103,7 +104,7 @@ fn status(status: Status) -> Markup {
     parts::pill(tone, status)
 }
 
-fn facts(service: &Service, loaded: &Loaded, standing: &Standing) -> Markup {
+fn facts(service: &Service, loaded: &Loaded, standing: &ReleaseStatus) -> Markup {
     let Loaded { id, statement, signatures } = loaded;
     html! {
         section.card.padded { dl {

@@ -1,0 +1,260 @@
+//! One subject, ready to be probed, and the statement that its probe yields.
+
+use std::{
+    env::consts,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use mcp_probe_client::{Server, fields};
+use mcp_probe_package::{self as package, Context, Launch, Packages, Runnable, confine::Confiner};
+use mcp_probe_probe::{Declaration, Report, ServerSpec, Target};
+use mcp_probe_receipt::{
+    Allowed, Claims, Confinement, Literal, Lock, Platform, Predicate, Prober, Readiness, Receipt,
+    Redacted, Span, Statement, Subject, Tag, Verified,
+};
+
+use crate::{Confining, Error, ProbeEnvironment, ci};
+
+const DEFAULT_SERVER_NAME: &str = "default";
+/// The usual timeout is for a server that has its bytecode, and it is we who withhold that.
+const START_WHILE_COMPILING: Duration = Duration::from_secs(60);
+const PERMISSION_ADVICE: &str = "The server is confined while it is probed, and can make nothing new directly in a \
+    directory above mcp-probe's state, such as your home. Make the file first, or use --no-confine.";
+
+pub struct PreparedServer {
+    pub(crate) spec: ServerSpec,
+    pub(crate) confining: Confining,
+    server: Server,
+    launch: Launch,
+    packages: Packages,
+    bytes: Bytes,
+    runtime: Option<Redacted>,
+    confinement: Confinement,
+    notices: Vec<String>,
+}
+
+/// What is known of the bytes before they run.
+struct Bytes {
+    subject: Subject,
+    entry_point_is_default: bool,
+    lock: Option<Lock>,
+    runnable: Option<Runnable>,
+    tags: Option<Vec<Tag>>,
+    /// In a renewal, what was attested before.
+    earlier: Option<Allowed>,
+}
+
+/// Reads a declared server's target or command.
+pub fn launch_of(server: &Declaration) -> Result<Launch, package::Error> {
+    let context = Context {
+        cwd: server.cwd.clone().unwrap_or_default(),
+        env: server.env.clone().into_iter().collect(),
+        subject: server.subject.clone(),
+    };
+    match &server.target {
+        Target::Named(target) => Launch::from_target(target, &server.server_args, context),
+        Target::Command(words) => {
+            Launch::from_command(&[words, &server.server_args[..]].concat(), context)
+        }
+    }
+}
+
+impl PreparedServer {
+    /// Resolves the server as of today, and installs it into the store.
+    pub fn prepare(
+        environment: &ProbeEnvironment,
+        spec: ServerSpec,
+        options: &package::Options,
+    ) -> Result<Self, Error> {
+        check_sidecar(&spec)?;
+        let launch = launch_of(&spec.server)?;
+        let packages = environment.packages();
+        let asked_at = SystemTime::now().into();
+        let prepared = packages.prepare(&launch, options)?;
+        prepared.check_holds_no_signing_key(&launch)?;
+        let package::Prepared { subject, entry_point_is_default, lock, runnable, .. } = prepared;
+        let tags = launch
+            .tags(&subject)
+            .map(|tags| Vec::from_iter(tags.iter().map(|tag| Tag::new(tag, asked_at))));
+        Self::new(
+            environment,
+            spec,
+            launch,
+            packages,
+            Bytes { subject, entry_point_is_default, lock, runnable, tags, earlier: None },
+        )
+    }
+
+    /// The bytes and lock of an earlier receipt, for a renewal.
+    pub fn reopen(
+        environment: &ProbeEnvironment,
+        spec: ServerSpec,
+        earlier: &Verified,
+        runnable: Option<Runnable>,
+    ) -> Result<Self, Error> {
+        let earlier = (earlier.subject(), earlier.receipt(), earlier.allowed());
+        Self::following(environment, spec, earlier, runnable)
+    }
+
+    /// The same, given the subject, the receipt that the renewal follows, and what that attests.
+    pub fn following(
+        environment: &ProbeEnvironment,
+        spec: ServerSpec,
+        (subject, earlier, attested): (&Subject, &Receipt, &Allowed),
+        runnable: Option<Runnable>,
+    ) -> Result<Self, Error> {
+        check_sidecar(&spec)?;
+        let no_probe = || Error::Undecided("a revocation cannot be renewed".into());
+        let readiness = earlier.statement().readiness().ok_or_else(no_probe)?;
+        let platform = &readiness.platform;
+        let is_same_platform =
+            (platform.os.as_str(), platform.arch.as_str()) == (consts::OS, consts::ARCH);
+        if readiness.lock.is_some() && !is_same_platform {
+            // The lock says which packages were probed, and here those may be others.
+            return Err(Error::Undecided(format!(
+                "that receipt was probed on {} {}; renew it there, or attest the server here",
+                platform.os, platform.arch
+            )));
+        }
+        let bytes = Bytes {
+            subject: subject.clone(),
+            entry_point_is_default: readiness.entry_point_is_default,
+            lock: readiness.lock.clone(),
+            runnable,
+            tags: earlier.claims().tags(),
+            earlier: Some(attested.clone()),
+        };
+        let launch = launch_of(&spec.server)?;
+        Self::new(environment, spec, launch, environment.packages(), bytes)
+    }
+
+    fn new(
+        environment: &ProbeEnvironment,
+        mut spec: ServerSpec,
+        launch: Launch,
+        packages: Packages,
+        bytes: Bytes,
+    ) -> Result<Self, Error> {
+        // A renewal binds what its earlier receipt did, and has not read the launch again.
+        let not_bound = bytes.earlier.is_none().then(|| launch.not_bound(&bytes.subject));
+        let mut notices =
+            Vec::from_iter(not_bound.iter().flatten().map(|what| format!("not bound: {what}")));
+        let (server, confinement) = match bytes.runnable.clone() {
+            None => {
+                let no_url = || Error::Undecided("give a URL as the target, without --".into());
+                let remote =
+                    Confinement { mechanism: "remote".into(), enforced: Vec::new(), note: None };
+                (Server::Http(spec.http_server()?.ok_or_else(no_url)?), remote)
+            }
+            Some(runnable) => {
+                let confiner = environment.confiner(bytes.subject.binding)?;
+                let (confinement, warning) = environment.account(&confiner);
+                let set = launch.variables().iter().map(|(name, _)| name.clone());
+                let named: Vec<String> = set.chain(spec.variable_names().iter().cloned()).collect();
+                notices.extend(runnable.notices().iter().map(ToString::to_string).chain(warning));
+                notices.extend(Confiner::withheld_tokens(&named).iter().map(|token| {
+                    format!("{token} is kept from the server; if it needs it, name it in the config's env")
+                }));
+                spec.permission_advice = confiner.is_enforcing().then_some(PERMISSION_ADVICE);
+                if runnable.compiles_at_start() && spec.server.timeout_ms.is_none() {
+                    spec.connect_timeout.get_or_insert(START_WHILE_COMPILING);
+                }
+                let launcher = move || {
+                    let mut command = runnable.command();
+                    confiner.apply(&mut command, runnable.directory(), &named).map(|()| command)
+                };
+                (Server::Stdio(Arc::new(launcher)), confinement)
+            }
+        };
+        Ok(Self {
+            runtime: bytes.runnable.as_ref().and_then(|ready| packages.runtime(&launch, ready)),
+            spec,
+            confining: environment.confining(),
+            server,
+            launch,
+            packages,
+            bytes,
+            confinement,
+            notices,
+        })
+    }
+
+    pub fn spec(&self) -> &ServerSpec {
+        &self.spec
+    }
+
+    pub fn server(&self) -> Server {
+        self.server.clone()
+    }
+
+    /// What the user should know before the probe.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
+    /// What may run that its receipt will not bind.
+    pub fn not_bound(&self) -> Vec<Redacted> {
+        self.launch.not_bound(&self.bytes.subject)
+    }
+
+    /// What a signer would vouch for, given its probe's `report`.
+    pub fn claims(&self, report: &Report, valid_for: Option<Span>) -> Claims {
+        let mut claims = Claims::from(self.statement(report, valid_for));
+        claims.extras.tags.clone_from(&self.bytes.tags);
+        claims.extras.fields = Some(match &self.bytes.earlier {
+            Some(earlier) => fields::still_attested(report.fields(), earlier),
+            None => report.fields().to_vec(),
+        });
+        claims
+    }
+
+    /// The same, without the optional keys.
+    pub fn statement(&self, report: &Report, valid_for: Option<Span>) -> Statement {
+        let Bytes { subject, entry_point_is_default, lock, .. } = &self.bytes;
+        let redactor = self.spec.receipt_redactor();
+        let note = self.confinement.note.as_ref().map(|note| redactor.text(note.as_str()));
+        let readiness = Readiness {
+            probed_at: report.timestamp,
+            expires_at: valid_for.map(|span| report.timestamp.plus(span)),
+            server: Literal::new(self.spec.server.name.as_deref().unwrap_or(DEFAULT_SERVER_NAME)),
+            prober: Prober { name: "mcp-probe".into(), version: env!("CARGO_PKG_VERSION").into() },
+            platform: Platform {
+                os: consts::OS.into(),
+                arch: consts::ARCH.into(),
+                runtime: self.runtime.clone(),
+            },
+            binding: subject.binding,
+            entry_point: subject.entry_point.clone().unwrap_or_default(),
+            entry_point_is_default: *entry_point_is_default,
+            arguments: self
+                .launch
+                .server_arguments()
+                .iter()
+                .map(|argument| redactor.text(argument))
+                .collect(),
+            lock: lock.clone(),
+            excluded: subject.excluded.clone(),
+            observation: report.observation(),
+            confinement: Confinement { note, ..self.confinement.clone() },
+            ci: ci::from_environment(),
+        };
+        Statement {
+            name: subject.name.clone(),
+            digest: subject.digest,
+            predicate: Predicate::Readiness(Box::new(readiness)),
+        }
+    }
+
+    /// Says so if the probe changed the files that it was about, which `verify` will then refuse.
+    pub fn change_during_probe(&self) -> Option<String> {
+        let Bytes { subject, runnable, .. } = &self.bytes;
+        let error = self.packages.recheck(&self.launch, subject, runnable.as_ref()?).err()?;
+        Some(format!("verify will refuse {} as it is now. {}", subject.name, Error::from(error)))
+    }
+}
+
+/// A broken sidecar is no fault of the server's, and must not get it a failing receipt.
+fn check_sidecar(spec: &ServerSpec) -> Result<(), Error> {
+    spec.sidecar_error().map_or(Ok(()), |error| Err(Error::Undecided(error.to_string())))
+}

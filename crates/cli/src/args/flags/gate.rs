@@ -1,0 +1,64 @@
+//! The flags that `verify` and `exec` share.
+
+use std::path::PathBuf;
+
+use mcp_probe_receipt::Time;
+use mcp_probe_tasks::{probe, verify::GateRequest};
+
+use super::trust::TrustOptions;
+
+// A server, named as for a probe.
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct ServerWords {
+    /// An npm package, a script, a URL, a .tgz or .whl file, or a purl; then the server's arguments
+    #[arg(value_name = "SERVER")]
+    words: Vec<String>,
+    /// The command exactly as a host's config has it; after a SERVER, more of its arguments
+    #[arg(last = true, value_name = "COMMAND")]
+    after_dashes: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct GateOptions {
+    #[command(flatten)]
+    launch: ServerWords,
+    /// Take the pass from this file only; stored failures and revocations still apply (repeats)
+    #[arg(long = "receipt", value_name = "FILE")]
+    receipts: Vec<PathBuf>,
+    /// Weigh only the receipts made under this server name
+    #[arg(long, value_name = "NAME")]
+    server: Option<String>,
+    /// Decide as of this RFC 3339 time
+    #[arg(long, value_name = "TIME")]
+    at: Option<Time>,
+    /// Send this HTTP header to a URL (repeats)
+    #[arg(short = 'H', long, value_name = "NAME: VALUE")]
+    header: Vec<String>,
+    /// Send a header whose value is in a variable; a bare VARIABLE is a bearer token (repeats)
+    #[arg(long, value_name = "NAME=VARIABLE")]
+    header_env: Vec<String>,
+    /// Hash every file again, not only those whose metadata changed
+    #[arg(long)]
+    deep: bool,
+    /// Ask no registry and no source
+    #[arg(long)]
+    offline: bool,
+    #[command(flatten)]
+    trust: TrustOptions,
+}
+
+impl From<ServerWords> for probe::ServerWords {
+    fn from(ServerWords { words, after_dashes }: ServerWords) -> Self {
+        Self { words, after_dashes }
+    }
+}
+
+impl GateOptions {
+    pub(crate) fn request(self) -> GateRequest {
+        let Self { launch, receipts, server, at, header, header_env, deep, offline, trust } = self;
+        let (launch, trust) = (launch.into(), trust.choice());
+        GateRequest { launch, receipts, server, at, header, header_env, deep, offline, trust }
+    }
+}

@@ -1,0 +1,16 @@
+//! Turns what the tasks return into text.
+
+pub(crate) mod diff;
+pub(crate) mod hosts;
+pub(crate) mod output;
+pub(crate) mod receipts;
+pub(crate) mod report;
+pub(crate) mod reviews;
+pub(crate) mod setup;
+pub(crate) mod show;
+mod table;
+mod terminal;
+pub(crate) mod trust;
+pub(crate) mod verdict;
+
+pub(crate) use self::terminal::Terminal;

@@ -1,0 +1,60 @@
+//! The policy's entries.
+
+use anyhow::Result;
+use mcp_probe_receipt::{Redacted, Rule, TrustedSigner};
+use mcp_probe_store::Settings;
+use serde_json::{Value, json};
+
+use super::output::{self, FAINT, Format};
+
+pub(crate) fn list(settings: &Settings, format: Format) -> Result<()> {
+    let rules = &settings.policy.rules;
+    let files: Vec<_> =
+        settings.files.iter().map(|path| Redacted::scrub(path.to_string_lossy())).collect();
+    if format == Format::Json {
+        let trust: Vec<Value> = rules.iter().map(rule_json).collect();
+        return output::json(
+            &json!({ "files": files, "locked": settings.locked_by.is_some(), "trust": trust }),
+        );
+    }
+    for (index, file) in files.iter().enumerate() {
+        let lock = if index == 0 && settings.locked_by.is_some() { " (locked)" } else { "" };
+        output::line(format_args!("{FAINT}{file}{lock}{FAINT:#}"));
+    }
+    if rules.is_empty() {
+        output::line(
+            "nobody is trusted yet; run mcp-probe trust add, or mcp-probe attest to make a local key",
+        );
+    }
+    for rule in rules {
+        let packages: Vec<String> = rule.packages.iter().map(ToString::to_string).collect();
+        let (threshold, count, max_age) =
+            (rule.threshold, rule.signers.len(), rule.demands.max_age);
+        output::line(format_args!(
+            "{}  {FAINT}{threshold} of {count}, within {max_age}{FAINT:#}",
+            packages.join(", ")
+        ));
+        for signer in &rule.signers {
+            output::line(format!("  {signer}  {}", key_id(signer).unwrap_or_default()).trim_end());
+        }
+    }
+    Ok(())
+}
+
+fn rule_json(rule: &Rule) -> Value {
+    let signer = |signer| json!({ "name": ToString::to_string(signer), "keyId": key_id(signer) });
+    json!({
+        "packages": rule.packages.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "signers": rule.signers.iter().map(signer).collect::<Vec<_>>(),
+        "threshold": rule.threshold,
+        "maxAgeSeconds": rule.demands.max_age.as_secs(),
+        "allowWarn": rule.demands.allow_warn,
+    })
+}
+
+fn key_id(signer: &TrustedSigner) -> Option<String> {
+    match signer {
+        TrustedSigner::Key { key, .. } => Some(key.id().to_string()),
+        _ => None,
+    }
+}

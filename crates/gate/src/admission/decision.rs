@@ -1,0 +1,74 @@
+//! What was decided about a launch, or why nothing could be.
+
+use mcp_probe_package::{self as package, Launch, Runnable};
+use mcp_probe_receipt::{Reason, Redacted, Subject, Verdict, Verified};
+
+/// Why nothing could be decided.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{message}\n{hint}")]
+    Undecided { message: Redacted, hint: Redacted },
+    #[error(transparent)]
+    Store(#[from] mcp_probe_store::Error),
+}
+
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Decision {
+    /// `None` when the launch could not be read.
+    pub subject: Option<Subject>,
+    pub verdict: Verdict,
+    /// The verified bytes, when they are on this machine.
+    pub runnable: Option<Runnable>,
+    pub notices: Vec<Redacted>,
+    /// What may run that the receipt does not bind.
+    pub not_bound: Vec<Redacted>,
+}
+
+impl Decision {
+    /// What becomes of a launch that could not be read or hashed.
+    pub fn from_package_error(error: package::Error) -> Result<Self, Error> {
+        Ok(Self::new(None, Verdict::refused(vec![refusal(error)?])))
+    }
+
+    pub(super) fn new(subject: Option<Subject>, verdict: Verdict) -> Self {
+        Self { subject, verdict, runnable: None, notices: Vec::new(), not_bound: Vec::new() }
+    }
+
+    pub fn verified(&self) -> Option<&Verified> {
+        match &self.verdict {
+            Verdict::Verified(verified) => Some(verified),
+            Verdict::Refused(_) => None,
+        }
+    }
+
+    /// Empty when verified.
+    pub fn reasons(&self) -> &[Reason] {
+        match &self.verdict {
+            Verdict::Verified(_) => &[],
+            Verdict::Refused(reasons) => reasons,
+        }
+    }
+
+    pub(super) fn with_bytes(
+        mut self,
+        launch: &Launch,
+        find: impl FnOnce(&Verified) -> Result<Option<Runnable>, package::Error>,
+    ) -> Result<Self, Error> {
+        match self.verified().map(find) {
+            Some(Ok(runnable)) => self.runnable = runnable,
+            Some(Err(error)) => self.verdict = Verdict::refused(vec![refusal(error)?]),
+            None => {}
+        }
+        self.not_bound =
+            self.verified().map(|it| launch.not_bound(it.subject())).unwrap_or_default();
+        Ok(self)
+    }
+}
+
+fn refusal(error: package::Error) -> Result<Reason, Error> {
+    match error {
+        package::Error::Refused(reason) => Ok(reason),
+        package::Error::Undecided { message, hint } => Err(Error::Undecided { message, hint }),
+    }
+}

@@ -1,0 +1,80 @@
+//! The gate's settings: whom it trusts, where it looks, and what time it is.
+
+use std::time::SystemTime;
+
+use mcp_probe_package::{Depth, Network, Packages};
+use mcp_probe_receipt::{Evidence, Redacted, Time};
+use mcp_probe_store::{Home, Settings};
+
+use super::{decision::Error, snapshot::Snapshot};
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Receipts named by flag. With them, stored ones can only refuse.
+    pub given: Option<Evidence>,
+    pub server: Option<String>,
+    /// Decide as of this time.
+    pub at: Option<Time>,
+    pub depth: Depth,
+    pub network: Network,
+}
+
+#[derive(Clone)]
+pub struct Gate {
+    pub(super) home: Home,
+    pub(super) settings: Settings,
+    pub(super) options: Options,
+    pub(super) packages: Packages,
+    pub(super) snapshot: Option<Snapshot>,
+}
+
+impl Gate {
+    pub fn new(home: Home, settings: Settings, options: Options) -> Result<Self, Error> {
+        if let (Some(_), Some(path)) = (options.at, &settings.locked_by) {
+            return Err(Error::Undecided {
+                message: Redacted::scrub(format!(
+                    "--at is not allowed: {} is locked",
+                    path.display()
+                )),
+                hint: "leave it out".into(),
+            });
+        }
+        Ok(Self {
+            packages: Packages::new(home.packages_dir()),
+            home,
+            settings,
+            options,
+            snapshot: None,
+        })
+    }
+
+    /// Installs through `packages`, which may confine install scripts.
+    pub fn with_packages(self, packages: Packages) -> Self {
+        Self { packages, ..self }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Reads each subject's receipts once, and misses those that others store later. It is for a
+    /// report: never start a session on its word.
+    #[doc(hidden)]
+    pub fn with_snapshot(self) -> Self {
+        Self { snapshot: Some(Snapshot::default()), ..self }
+    }
+
+    /// The same gate, weighing only the receipts made under this server name.
+    #[doc(hidden)]
+    pub fn for_server(&self, server: Option<String>) -> Self {
+        let mut gate = self.clone();
+        gate.options.server = server;
+        gate
+    }
+
+    /// The time that decisions are made for.
+    pub fn now(&self) -> Time {
+        self.options.at.unwrap_or_else(|| SystemTime::now().into())
+    }
+}

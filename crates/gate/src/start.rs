@@ -1,0 +1,55 @@
+//! Starts a server, and guards its session. Nothing else starts a verified one.
+
+use std::{io, process::ExitStatus};
+
+use mcp_probe_client::HttpServer;
+use mcp_probe_receipt::Allowed;
+use mcp_probe_store::sources::READ_TOKEN_VARIABLE;
+
+use crate::{
+    admission::{Admitted, WarnOnly},
+    guard::{self, Mode, Notices, Upstream},
+};
+
+/// Relays our stdin and stdout until the session ends, as [`guard::run`] does.
+///
+/// `endpoint` is the connection to the launch's URL, with its credentials, if it has one.
+pub fn start(
+    admitted: Admitted,
+    endpoint: Option<HttpServer>,
+    notices: Notices,
+) -> io::Result<ExitStatus> {
+    let mode = Mode::Enforce(admitted.verified().allowed().clone());
+    relay(upstream(&admitted, endpoint)?, mode, notices)
+}
+
+impl WarnOnly {
+    /// As [`start`], but drift is reported and let through.
+    pub fn start(
+        &self,
+        admitted: Admitted,
+        endpoint: Option<HttpServer>,
+        notices: Notices,
+    ) -> io::Result<ExitStatus> {
+        let mode = Mode::Warn(admitted.verified().allowed().clone());
+        relay(upstream(&admitted, endpoint)?, mode, notices)
+    }
+
+    /// Starts a server that has no verdict, and checks nothing.
+    pub fn start_unverified(&self, server: Upstream, notices: Notices) -> io::Result<ExitStatus> {
+        relay(server, Mode::Unchecked, notices)
+    }
+}
+
+fn upstream(admitted: &Admitted, endpoint: Option<HttpServer>) -> io::Result<Upstream> {
+    let process = admitted.runnable().map(|runnable| Upstream::Process(runnable.command()));
+    let no_url = || io::Error::other("give a URL as the target, without --");
+    process.or(endpoint.map(Upstream::Url)).ok_or_else(no_url)
+}
+
+fn relay(mut upstream: Upstream, mode: Mode<Allowed>, notices: Notices) -> io::Result<ExitStatus> {
+    if let Upstream::Process(command) = &mut upstream {
+        command.env_remove(READ_TOKEN_VARIABLE);
+    }
+    guard::run(upstream, mode, notices)
+}

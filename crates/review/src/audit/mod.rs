@@ -1,0 +1,8 @@
+//! What `audit` finds in receipts and in machines' reports.
+
+pub mod fleet;
+pub mod releases;
+mod report;
+pub mod tables;
+
+pub use self::report::{Concern, Finding, Release, Report, Server, Verdict, Why};

@@ -1,0 +1,160 @@
+//! Sorts receipts into releases, asks the verdict about each, and follows who signed them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use mcp_probe_receipt::{Bundle, Digests, Literal, Lock, Policy, Redacted, Sha256, Signer};
+
+use super::report::{Concern, Release, Report, Verdict, Why};
+use crate::{
+    ReleaseStatus, change_of_signer,
+    claim::{self, Claim},
+    compare_versions,
+};
+
+/// The receipts for one name and one digest, oldest first. There is at least one.
+struct Group<'a> {
+    name: &'a Literal,
+    digest: Digests,
+    claims: Vec<&'a Claim>,
+}
+
+pub fn audit(bundles: Vec<Bundle>, policy: &Policy, report: &mut Report) {
+    let mut seen = HashSet::new();
+    let distinct = bundles.into_iter().filter(|bundle| seen.insert(Sha256::of(bundle.as_line())));
+    let now = report.generated_at;
+    let mut claims: Vec<Claim> = distinct.flat_map(|b| Claim::read(b, policy, now)).collect();
+    claims.sort_by_key(|claim| (claim.statement.time(), claim.id));
+
+    // A revocation counts against the bytes, whatever it calls them.
+    let mut by_digest: HashMap<Digests, Vec<&Claim>> = HashMap::new();
+    for claim in &claims {
+        halves(claim.statement.digest)
+            .for_each(|half| by_digest.entry(half).or_default().push(claim));
+    }
+    let mut revocations: HashMap<Literal, Vec<&Claim>> = HashMap::new();
+    for claim in claims.iter().filter(|claim| claim.statement.readiness().is_none()) {
+        revocations.entry(claim.statement.name.package()).or_default().push(claim);
+    }
+    for mut groups in by_package(&claims).into_values() {
+        groups.sort_by(|a, b| {
+            compare_versions(a.name, b.name)
+                .then(a.claims[0].statement.time().cmp(&b.claims[0].statement.time()))
+        });
+        for group in &groups {
+            let about_it = halves(group.digest).flat_map(|half| by_digest.get(&half)).flatten();
+            let locks = group.claims.iter().filter_map(|c| c.statement.readiness()?.lock.as_ref());
+            let dependencies = locks.flat_map(Lock::dependencies);
+            let revoked = dependencies.filter_map(|p| revocations.get(&p.purl.package())).flatten();
+            judge(group, about_it.chain(revoked).copied(), policy, report);
+        }
+        follow_signers(&groups, policy, report);
+    }
+}
+
+fn halves(digest: Digests) -> impl Iterator<Item = Digests> {
+    digest.sha256.map(Digests::from).into_iter().chain(digest.sha512.map(Digests::from))
+}
+
+fn by_package(claims: &[Claim]) -> BTreeMap<Literal, Vec<Group<'_>>> {
+    let mut packages: BTreeMap<_, Vec<Group<'_>>> = BTreeMap::new();
+    let mut positions = HashMap::new();
+    for claim in claims {
+        let (name, digest) = (&claim.statement.name, claim.statement.digest);
+        let groups = packages.entry(name.package()).or_default();
+        let known = halves(digest).find_map(|half| positions.get(&(name, half)).copied());
+        let position = known.unwrap_or_else(|| {
+            groups.push(Group { name, digest, claims: Vec::new() });
+            groups.len() - 1
+        });
+        positions.extend(halves(digest).map(|half| ((name, half), position)));
+        groups[position].digest = groups[position].digest.or(digest);
+        groups[position].claims.push(claim);
+    }
+    packages
+}
+
+fn judge<'a>(
+    group: &Group<'_>,
+    about_its_bytes: impl Iterator<Item = &'a Claim>,
+    policy: &Policy,
+    report: &mut Report,
+) {
+    let receipts: Vec<_> = about_its_bytes.flat_map(|claim| claim.admitted.clone()).collect();
+    let rejected: Vec<_> = group.claims.iter().filter_map(|c| c.admitted.clone().err()).collect();
+    let status = ReleaseStatus::judge(group.name, &receipts, rejected, policy, report.generated_at);
+    let (verifying, expires_at) = status.verified_by.unzip();
+    let probes = || group.claims.iter().filter(|claim| claim.statement.readiness().is_some());
+    let shown = probes().max_by_key(|claim| (Some(claim.id) == verifying, claim.admitted.is_ok()));
+    let reasons = status.reasons.into_iter().map(|reason| Why {
+        code: reason.code.as_str().into(),
+        message: reason.message,
+        hint: reason.hint,
+    });
+    let signers = probes().filter_map(|claim| Some(label(claim, claim.signer.as_ref()?, policy)));
+    let verdict = Verdict {
+        reasons: reasons.collect(),
+        signers: signers.collect::<BTreeSet<_>>().into_iter().collect(),
+        receipt: shown.map(|claim| claim.id),
+        probed_at: shown.map(|claim| claim.statement.time()),
+        expires_at,
+        listed_only: status.is_listed_only,
+        ..Verdict::new(status.state)
+    };
+    let title = title(group);
+    report.weigh(&title, &verdict);
+    // A good receipt beside it must not hide a forged one.
+    for claim in group.claims.iter().filter(|_| !receipts.is_empty()) {
+        if let Err(reason) = &claim.admitted {
+            let message = format!("receipt {:.12}, {}: {reason}", claim.id, reason.code);
+            report.find(Concern::BadReceipt, &title, message);
+        }
+    }
+    report.releases.push(Release { name: group.name.clone(), digest: Some(group.digest), verdict });
+}
+
+fn title(group: &Group<'_>) -> String {
+    match group.name.version() {
+        Some(_) => group.name.to_string(),
+        None => format!("{} ({:.19})", group.name, group.digest),
+    }
+}
+
+fn label(claim: &Claim, signer: &Signer, policy: &Policy) -> Redacted {
+    let label = policy.label(signer);
+    let label = if label.starts_with("ed25519:") { format!("{label:.24}") } else { label };
+    Redacted::scrub(if claim.admitted.is_ok() { label } else { format!("{label} (not trusted)") })
+}
+
+/// Reports each release whose signers are not those of the one before, and each newcomer within one.
+fn follow_signers(groups: &[Group<'_>], policy: &Policy, report: &mut Report) {
+    let names = |claims: &[&Claim]| {
+        let labels =
+            claims.iter().filter_map(|c| Some(label(c, c.signer.as_ref()?, policy).to_string()));
+        labels.collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(" and ")
+    };
+    let differ = |old: &[&Claim], new: &[&Claim]| {
+        let [old, new] = [old, new].map(|claims| claim::signers(claims.iter().copied()));
+        change_of_signer(&old, &new).is_some()
+    };
+    let mut previous: Option<(&Group<'_>, Vec<&Claim>)> = None;
+    for group in groups {
+        let mut probes = group.claims.clone();
+        probes.retain(|claim| claim.statement.readiness().is_some());
+        let change = match (&previous, probes.chunk_by(|a, b| a.id == b.id).next()) {
+            (_, None) => continue,
+            (Some((earlier, old)), _) => differ(old, &probes).then(|| {
+                format!(
+                    "signed by {}, where {} was signed by {}",
+                    names(&probes),
+                    title(earlier),
+                    names(old)
+                )
+            }),
+            (None, Some(first)) => differ(first, &probes).then(|| {
+                format!("signed at first by {}, and by now by {}", names(first), names(&probes))
+            }),
+        };
+        change.into_iter().for_each(|how| report.find(Concern::SignerChanged, title(group), how));
+        previous = Some((group, probes));
+    }
+}

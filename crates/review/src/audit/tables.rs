@@ -1,0 +1,84 @@
+//! An audit as tables of text, and as Markdown.
+
+use mcp_probe_receipt::{Time, wording::counted};
+use serde_json::json;
+
+use super::report::{Report, Verdict};
+use crate::markdown::table;
+
+pub const RELEASE_HEADINGS: [&str; 5] = ["State", "Release", "Probed", "Expires", "Signed by"];
+pub const SERVER_HEADINGS: [&str; 7] =
+    ["State", "Machine", "Host", "Server", "Gate", "Subject", "Expires"];
+pub const FINDING_HEADINGS: [&str; 3] = ["Finding", "About", "What"];
+
+pub fn markdown(report: &Report) -> String {
+    let sections = [
+        ("Findings", table(FINDING_HEADINGS, finding_rows(report))),
+        ("Releases", table(RELEASE_HEADINGS, release_rows(report))),
+        ("Servers", table(SERVER_HEADINGS, server_rows(report))),
+    ];
+    let mut text =
+        format!("# mcp-probe audit\n\n{}, as of {}.\n\n", totals(report), report.generated_at);
+    for (title, table) in sections.iter().filter(|(_, table)| !table.is_empty()) {
+        text += &format!("## {title}\n\n{table}");
+    }
+    text
+}
+
+pub fn totals(report: &Report) -> String {
+    let share = |verdicts: Vec<&Verdict>, noun| {
+        let verified = verdicts.iter().filter(|verdict| verdict.verified).count();
+        (!verdicts.is_empty())
+            .then(|| format!("{verified} of {} verified", counted(verdicts.len(), noun)))
+    };
+    let parts = [
+        share(report.releases.iter().map(|release| &release.verdict).collect(), "release"),
+        share(report.servers.iter().map(|server| &server.verdict).collect(), "server"),
+        Some(counted(report.findings.len(), "finding")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+pub fn release_rows(report: &Report) -> Vec<[String; 5]> {
+    let rows = report.releases.iter().map(|release| {
+        let verdict = &release.verdict;
+        let name = match release.digest.filter(|_| release.name.version().is_none()) {
+            Some(digest) => format!("{} ({digest:.19})", release.name),
+            None => release.name.to_string(),
+        };
+        let signers: Vec<&str> = verdict.signers.iter().map(|signer| signer.as_str()).collect();
+        [state(verdict), name, day(verdict.probed_at), day(verdict.expires_at), signers.join(", ")]
+    });
+    rows.collect()
+}
+
+pub fn server_rows(report: &Report) -> Vec<[String; 7]> {
+    let rows = report.servers.iter().map(|server| {
+        [
+            state(&server.verdict),
+            server.machine.to_string(),
+            server.host.to_string(),
+            server.name.to_string(),
+            if server.wrapped { "wrapped" } else { "none" }.into(),
+            server.subject.clone().unwrap_or_default().to_string(),
+            day(server.verdict.expires_at),
+        ]
+    });
+    rows.collect()
+}
+
+pub fn finding_rows(report: &Report) -> Vec<[String; 3]> {
+    let rows = report.findings.iter().map(|finding| {
+        let kind = json!(finding.kind).as_str().unwrap_or_default().to_owned();
+        [kind, finding.subject.to_string(), finding.message.to_string()]
+    });
+    rows.collect()
+}
+
+fn state(verdict: &Verdict) -> String {
+    format!("{}{}", verdict.state, if verdict.listed_only { ", listed only" } else { "" })
+}
+
+fn day(time: Option<Time>) -> String {
+    time.map(|time| format!("{time:.10}")).unwrap_or_default()
+}

@@ -1,0 +1,170 @@
+//! `attest`: probes servers, and signs what was seen.
+
+use std::{io, path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use mcp_probe_attest::{
+    Confining, Error, PreparedServer, ProbeEnvironment, SavedLaunch, SigningKey,
+};
+use mcp_probe_client::Server;
+use mcp_probe_package::Options;
+use mcp_probe_probe::{Purpose, ServerSpec};
+use mcp_probe_receipt::{
+    Claims, Evidence, Policy, Question, Receipt, Redacted, Role, Span, Verdict, decide,
+};
+use mcp_probe_store::{Overrides, Reach, Settings};
+
+use crate::{
+    Context, Ending, User,
+    probe::{Findings, ProbeRequest, fleet},
+    runtime,
+    signing::{IssueChoice, Issued, Issuer},
+    text::redacted,
+};
+
+pub struct AttestRequest {
+    pub probe: ProbeRequest,
+    pub server: Option<String>,
+    pub valid_for: Option<Span>,
+    pub subject: Option<PathBuf>,
+    pub exclude: Vec<String>,
+    pub allow_scripts: Vec<String>,
+    pub confining: Confining,
+    pub issue: IssueChoice,
+}
+
+/// The probes are over, and nothing is signed yet.
+pub struct Probed<'a> {
+    pub findings: Findings<'a>,
+    /// For each statement, what may run that it does not bind.
+    pub not_bound: Vec<Vec<Redacted>>,
+    pub ending: Ending,
+    statements: Vec<Claims>,
+    context: &'a Context,
+    issuer: Issuer<'a>,
+}
+
+pub fn probe<'a>(context: &'a Context, request: &'a AttestRequest) -> Result<Probed<'a>> {
+    let Context { home, user } = context;
+    let mut specs = request.probe.specs(Purpose::Attest, request.server.as_deref())?;
+    for spec in &mut specs {
+        spec.server.subject = request.subject.clone().or(spec.server.subject.take());
+    }
+    let issuer = request.issue.issuer(context)?;
+    let environment = ProbeEnvironment::new(home, issuer.key(), request.confining);
+    let options = request.package_options();
+    let prepared_servers: Vec<_> =
+        specs.iter().map(|spec| prepare(&environment, spec, &options, *user)).collect();
+
+    let servers = specs.iter().zip(&prepared_servers).map(|(spec, prepared)| match prepared {
+        Ok(prepared) => (prepared.spec(), prepared.server()),
+        Err(error) => (spec, never_starting(error)),
+    });
+    let reports = fleet::probe_all(servers.collect(), request.probe.jobs, *user)?;
+    let mut statements = Vec::new();
+    for (prepared, report) in prepared_servers.iter().zip(&reports) {
+        let Ok(prepared) = prepared else { continue };
+        let claims = prepared.claims(report, request.valid_for);
+        prepared.change_during_probe().iter().for_each(|notice| user.notice(&notice));
+        if let Err(error) =
+            SavedLaunch::keep(home, prepared, request.probe.config.as_deref(), &claims.statement)
+        {
+            user.notice(&format!("renew will need this server named again: {error}"));
+        }
+        statements.push(claims);
+    }
+
+    let not_bound = prepared_servers.iter().flatten().map(PreparedServer::not_bound).collect();
+    let findings = Findings { request: &request.probe, reports };
+    let is_decided = |prepared: &_| matches!(prepared, Ok(_) | Err(Error::Refused(_)));
+    let ending =
+        if prepared_servers.iter().all(is_decided) { findings.ending() } else { Ending::Undecided };
+    Ok(Probed { findings, not_bound, ending, statements, context, issuer })
+}
+
+impl Probed<'_> {
+    pub fn has_statements(&self) -> bool {
+        !self.statements.is_empty()
+    }
+
+    pub fn issue(&self) -> Result<Issued> {
+        let issued = self.issuer.issue(self.statements.clone())?;
+        for receipt in &issued.receipts {
+            warn_if_refused(self.context, receipt, self.issuer.key());
+        }
+        Ok(issued)
+    }
+}
+
+impl AttestRequest {
+    fn package_options(&self) -> Options {
+        let files = &self.probe.files;
+        let reports = [&files.receipt, &files.badge, &files.junit].into_iter().flatten().cloned();
+        Options {
+            exclude: self.exclude.clone(),
+            outputs: reports.chain(self.issue.file().map(PathBuf::from)).collect(),
+            allow_scripts: self.allow_scripts.clone(),
+        }
+    }
+}
+
+fn prepare(
+    environment: &ProbeEnvironment,
+    spec: &ServerSpec,
+    options: &Options,
+    user: &dyn User,
+) -> Result<PreparedServer, Error> {
+    let prepared = PreparedServer::prepare(environment, spec.clone(), options);
+    match &prepared {
+        Ok(prepared) => prepared.notices().iter().for_each(|notice| user.notice(&notice)),
+        Err(error) => {
+            let error = anyhow::anyhow!("no receipt for {}: {error}", spec.label());
+            user.error(&redacted(&error, spec.redactor()));
+        }
+    }
+    prepared
+}
+
+/// A server with no subject gets no receipt, and still gets its failure into the report.
+fn never_starting(error: &Error) -> Server {
+    let cause = error.to_string().replace('\n', "; ");
+    Server::Stdio(Arc::new(move || Err(io::Error::new(io::ErrorKind::NotFound, cause.clone()))))
+}
+
+/// Says now what a host would say later, when a probe that did not fail will not verify.
+fn warn_if_refused(Context { home, user }: &Context, receipt: &Receipt, key: Option<&SigningKey>) {
+    let statement = receipt.statement();
+    let (Some(subject), Some(readiness), false) =
+        (statement.subject(), statement.readiness(), receipt.is_bad_news())
+    else {
+        return;
+    };
+    let Ok(settings) = Settings::load(home, &Overrides::default()) else { return };
+    let is_trusted_here = settings.policy.check_trusts(receipt.signer(), &statement.name).is_ok();
+    let policy = match (key, &settings.locked_by) {
+        _ if is_trusted_here => settings.policy,
+        (_, Some(path)) => {
+            return user
+                .notice(&format!("this signer is not trusted here: {} is locked", path.display()));
+        }
+        (Some(key), None) => Policy::trusting(key.as_signer()),
+        (None, None) => return,
+    };
+    let mut evidence = Evidence::default();
+    evidence.set_sources_answered_at(runtime::now());
+    if home
+        .receipts()
+        .gather(&statement.digest, Reach::Current, Role::MayPass, &policy, &mut evidence)
+        .is_ok()
+    {
+        let question = Question::new(&subject).for_server(Some(readiness.server.raw()));
+        if let Verdict::Refused(reasons) = decide(&evidence, question, &policy, runtime::now())
+            && let Some(reason) = reasons.first()
+        {
+            user.notice(&format!(
+                "verify will refuse this receipt. {}: {reason}\n{}",
+                reason.code, reason.hint
+            ));
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! Works out what each target is, and collects what there is to audit.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::Path,
+};
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use mcp_probe_files as files;
+use mcp_probe_receipt::{Bundle, Digests, Evidence, Literal, Receipt, Role, limits};
+use mcp_probe_review::audit::{Concern, Report, fleet::Machine};
+use mcp_probe_store::{
+    Reach, Settings, Stored,
+    sources::{Lookup, receipt_files},
+};
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use crate::{
+    Context,
+    diff::ask_sources,
+    exec::ReadFlags,
+    hosts::{self, Selection},
+    lookup,
+    text::kind_of,
+    trust::TrustChoice,
+};
+
+/// The keys under which agent hosts list their servers.
+const HOST_KEYS: [&str; 5] =
+    ["mcpServers", "mcp_servers", "context_servers", "\"servers\"", "\"mcp\""];
+
+pub struct AuditRequest {
+    pub targets: Vec<String>,
+    /// Every agent host's config on this machine.
+    pub hosts: bool,
+    pub offline: bool,
+    pub trust: TrustChoice,
+    pub read_flags: ReadFlags,
+}
+
+#[derive(Default)]
+pub(super) struct Material {
+    pub(super) bundles: Vec<Bundle>,
+    /// The packages and releases that were named, to be looked up in their registry.
+    pub(super) packages: Vec<Literal>,
+    pub(super) machines: Vec<Machine>,
+}
+
+pub(super) struct Collector<'a> {
+    pub(super) context: &'a Context,
+    pub(super) request: &'a AuditRequest,
+    pub(super) settings: Settings,
+    pub(super) report: &'a mut Report,
+    pub(super) material: Material,
+}
+
+impl Collector<'_> {
+    pub(super) fn collect(mut self) -> Result<Material> {
+        let request = self.request;
+        let (paths, names): (Vec<_>, Vec<_>) =
+            request.targets.iter().partition(|target| Path::new(target).exists());
+        paths.into_iter().try_for_each(|path| self.add_path(Path::new(path)))?;
+        self.add_bad_news()?;
+        for target in names {
+            let name = package_name(target)?;
+            let has_receipts = self.add_package(&name)?;
+            if !request.offline
+                && ["pkg:npm/", "pkg:pypi/"].iter().any(|p| name.raw().starts_with(p))
+            {
+                self.material.packages.push(name);
+            } else if !has_receipts {
+                self.report.find(Concern::NoReceipt, &name, "it has no receipt");
+            }
+        }
+        self.add_revoked_dependencies()?;
+        if request.hosts {
+            self.add_host(None)?;
+        } else if request.targets.is_empty() {
+            self.add_whole_store()?;
+        }
+        Ok(self.material)
+    }
+
+    fn ask(&mut self, name: &Literal) -> Result<()> {
+        for notice in
+            ask_sources(&self.context.home, &self.settings, &Lookup::by_name(name).with_history())?
+        {
+            self.report.find(Concern::NotChecked, "sources", notice);
+            // A source that hangs would cost its deadline again for every package.
+            self.settings.sources.clear();
+        }
+        Ok(())
+    }
+
+    /// Asks about the packages of `bundles`, and gives their digests.
+    fn ask_about(&mut self, bundles: impl Iterator<Item = Bundle>) -> Result<HashSet<Digests>> {
+        let statements = bundles.flat_map(|bundle| bundle.unverified_statement());
+        let (packages, digests): (BTreeSet<_>, _) =
+            statements.map(|statement| (statement.name.package(), statement.digest)).unzip();
+        packages.iter().try_for_each(|package| self.ask(package))?;
+        Ok(digests)
+    }
+
+    /// As with `verify --receipt`, what this machine knows can still refuse a receipt in a file.
+    fn add_bad_news(&mut self) -> Result<()> {
+        for digest in self.ask_about(self.material.bundles.clone().into_iter())? {
+            let stored =
+                self.read(&self.context.home.receipts().by_digest(&digest, Reach::Current)?);
+            self.material.bundles.extend(stored.into_iter().filter(is_bad_news));
+        }
+        Ok(())
+    }
+
+    fn add_revoked_dependencies(&mut self) -> Result<()> {
+        let mut evidence = Evidence::default();
+        let (policy, mut digests) = (&self.settings.policy, HashSet::new());
+        for bundle in &self.material.bundles {
+            if let Ok(receipt) = Receipt::authenticate(bundle.clone(), policy) {
+                digests.insert(receipt.statement().digest);
+                evidence.add(receipt, Role::MayPass);
+            }
+        }
+        let given = evidence.receipts().count();
+        for digest in &digests {
+            self.context.home.receipts().gather_revoked_dependencies(
+                digest,
+                policy,
+                &mut evidence,
+            )?;
+        }
+        self.material.bundles.extend(evidence.receipts().skip(given).map(|r| r.bundle().clone()));
+        Ok(())
+    }
+
+    fn add_package(&mut self, name: &Literal) -> Result<bool> {
+        self.ask(name)?;
+        let (store, mut stored) = (self.context.home.receipts(), Vec::new());
+        for listing in store.listings(name)? {
+            if [&listing.name, &listing.name.package()].contains(&name) {
+                stored.extend(store.by_digest(&listing.digest, Reach::WithHistory)?);
+            }
+        }
+        let bundles = self.read(&stored);
+        let has_receipts = !bundles.is_empty();
+        self.material.bundles.extend(bundles);
+        Ok(has_receipts)
+    }
+
+    fn add_whole_store(&mut self) -> Result<()> {
+        let store = self.context.home.receipts();
+        if !self.settings.sources.is_empty() {
+            self.ask_about(store.all(Reach::Current)?.iter().flat_map(Stored::read))?;
+        }
+        self.material.bundles = self.read(&store.all(Reach::WithHistory)?);
+        if self.material.bundles.is_empty() {
+            self.context
+                .user
+                .notice(&"no receipt is stored here; name a package, a folder or a host's config");
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, stored: &[Stored]) -> Vec<Bundle> {
+        let mut note = |error| self.report.find(Concern::NotChecked, "the store", error);
+        stored.iter().filter_map(|stored| stored.read().map_err(&mut note).ok()).collect()
+    }
+
+    fn add_path(&mut self, path: &Path) -> Result<()> {
+        if !path.is_dir() {
+            let text = files::read_text(path, limits::RECEIPT_FILE_BYTES)?.text;
+            let is_config = HOST_KEYS.iter().any(|key| text.contains(key));
+            if is_config && machine_reports(&text).is_none() {
+                return self.add_host(Some(path));
+            }
+            self.add_text(path, &text);
+            return Ok(());
+        }
+        let found = receipt_files(path).map_err(|why| anyhow!(why))?;
+        ensure!(!found.is_empty(), "{} has no .json or .jsonl file in it", path.display());
+        for path in found {
+            match files::read_text(&path, limits::RECEIPT_FILE_BYTES) {
+                Ok(file) => self.add_text(&path, &file.text),
+                Err(error) => self.report.find(Concern::NotChecked, path.display(), error.cause),
+            }
+        }
+        Ok(())
+    }
+
+    fn add_text(&mut self, path: &Path, text: &str) {
+        if let Some(values) = machine_reports(text) {
+            for value in values {
+                match value {
+                    Ok(machine) => self.material.machines.push(machine),
+                    Err(error) => self.report.find(Concern::NotChecked, path.display(), error),
+                }
+            }
+            return;
+        }
+        for bundle in Bundle::parse_all(text) {
+            match bundle.and_then(|bundle| bundle.unverified_statement().map(|_| bundle)) {
+                Ok(bundle) => self.material.bundles.push(bundle),
+                Err(reason) => self.report.find(Concern::BadReceipt, path.display(), reason),
+            }
+        }
+    }
+
+    fn add_host(&mut self, file: Option<&Path>) -> Result<()> {
+        let (file, read_flags) = (file.map(Path::to_owned), self.request.read_flags);
+        let selection = Selection { names: Vec::new(), file, read_flags };
+        let machine = serde_json::from_value(hosts::status(self.context, &selection)?.to_json());
+        self.material.machines.push(machine.context("the host's status could not be read")?);
+        Ok(())
+    }
+}
+
+/// The reports in `text`, one after another, if it starts with one. They end after a hundred
+/// that are malformed, so that junk costs no memory.
+fn machine_reports(text: &str) -> Option<impl Iterator<Item = serde_json::Result<Machine>>> {
+    #[derive(serde::Deserialize)]
+    struct Start {
+        #[serde(rename = "machine")]
+        _machine: IgnoredAny,
+    }
+    let reader = || serde_json::Deserializer::from_str(text);
+    reader().into_iter::<Start>().next()?.ok().filter(|_| text.trim_start().starts_with('{'))?;
+    let reports = reader().into_iter::<&RawValue>();
+    let mut bad = 0;
+    let reports = reports.map(|report| serde_json::from_str(report?.get()));
+    Some(reports.take_while(move |report: &serde_json::Result<Machine>| {
+        bad += usize::from(report.is_err());
+        bad <= limits::REPORTED_BAD_RECEIPTS
+    }))
+}
+
+fn is_bad_news(bundle: &Bundle) -> bool {
+    let kind = bundle.unverified_statement().map(|statement| kind_of(&statement));
+    matches!(kind, Ok("fail" | "revocation"))
+}
+
+/// A mistyped path must not be sent to a registry as a name.
+fn package_name(target: &str) -> Result<Literal> {
+    let is_scoped = target.starts_with('@') || target.contains(':');
+    let looks_like_a_path = !is_scoped
+        && (target.contains(['/', '\\'])
+            || [".json", ".jsonl", ".toml"].iter().any(|e| target.ends_with(e)));
+    ensure!(!looks_like_a_path, "{target}: there is no such file or folder");
+    Ok(lookup::subject_name(target))
+}

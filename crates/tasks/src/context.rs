@@ -1,0 +1,55 @@
+//! What every task is given, and how one ends.
+
+use std::fmt::Display;
+
+use anyhow::Result;
+use mcp_probe_receipt::Redacted;
+use mcp_probe_store::Home;
+
+/// Whoever started the task.
+pub trait User: Sync {
+    /// Any text is safe here.
+    fn notice(&self, text: &dyn Display);
+    /// A part of the task failed, and the rest goes on.
+    fn error(&self, error: &anyhow::Error);
+    /// Whether there is a person to ask.
+    fn is_present(&self) -> bool;
+    /// Anything but a yes is a no.
+    fn confirms(&self, heading: &Redacted, details: &[Redacted], question: &str) -> bool;
+    /// A line that a server wrote on its stderr.
+    fn hears(&self, server: &Redacted, line: &Redacted);
+    fn watches(&self, probes: usize) -> Box<dyn Progress>;
+}
+
+/// Follows several probes.
+pub trait Progress {
+    fn started(&self, label: &Redacted);
+    fn finished(&self);
+}
+
+#[derive(Clone)]
+pub struct Context {
+    pub home: Home,
+    pub user: &'static dyn User,
+}
+
+impl Context {
+    pub fn discover(user: &'static dyn User) -> Result<Self> {
+        Ok(Self { home: Home::discover()?, user })
+    }
+}
+
+/// From best to worst. The number is the exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ending {
+    Success = 0,
+    Failure = 1,
+    /// The job could not be done, which is neither a pass nor a refusal.
+    Undecided = 2,
+}
+
+impl Ending {
+    pub fn success_if(holds: bool) -> Self {
+        if holds { Self::Success } else { Self::Failure }
+    }
+}

@@ -1,0 +1,16 @@
+//! `gc`: deletes the copies and receipts that no verdict needs.
+
+use anyhow::Result;
+use mcp_probe_gate::locks_in_use;
+use mcp_probe_package::{Collected, Packages};
+
+use crate::{Context, runtime, trust::TrustChoice};
+
+/// What became of the copies, and how many receipts were removed.
+pub fn gc(context: &Context, trust: &TrustChoice) -> Result<(Collected, usize)> {
+    let home = &context.home;
+    let keep = locks_in_use(home, &trust.settings(context)?.policy, runtime::now())?;
+    let collected =
+        Packages::new(home.packages_dir()).gc(&keep).map_err(mcp_probe_attest::Error::from)?;
+    Ok((collected, home.receipts().forget_overruled_passes()?))
+}

@@ -1,0 +1,165 @@
+//! What the gate says of a configured server: under its own flags if it is wrapped, else as it would be.
+
+use anyhow::Result;
+use mcp_probe_attest::launch_of;
+use mcp_probe_gate::{self as gate, Decision, Gate, Renewable, hosts::Configured};
+use mcp_probe_package::{self as package, Launch};
+use mcp_probe_receipt::{Code, Reason, Receipt, Redacted, Signer, Subject};
+use mcp_probe_store::{Overrides, Settings, read_public_key};
+
+use super::inventory::Item;
+use crate::{Context, exec::ReadFlags};
+
+pub(super) struct EntryChecker<'a> {
+    context: &'a Context,
+    read_flags: ReadFlags,
+    pub(super) settings: Settings,
+    /// For entries whose flags change neither whom to trust nor which receipts to read.
+    gate: Gate,
+    /// The local key, which is the only signer that `exec` can renew for.
+    local: Option<Signer>,
+}
+
+pub(super) struct EntryStatus {
+    pub(super) decision: Decision,
+    /// The flags that `exec` has, or should be given.
+    pub(super) flags: Vec<String>,
+    /// A receipt that is too old, but that `exec` would renew before the launch.
+    renewable: Option<Renewable>,
+    asked: Option<(Gate, Launch)>,
+}
+
+impl<'a> EntryChecker<'a> {
+    pub(super) fn new(context: &'a Context, read_flags: ReadFlags) -> Result<Self> {
+        let local = read_public_key(&context.home.local_public_key_file())
+            .ok()
+            .map(|(key, _)| Signer::Key(key.id()));
+        let settings = Settings::load(&context.home, &Overrides::default())?;
+        let gate = Gate::new(context.home.clone(), settings.clone(), gate::Options::default())?;
+        Ok(Self { context, read_flags, settings, gate, local })
+    }
+
+    /// For a command that stores no receipt. Entries for one package then share one reading.
+    pub(super) fn reading_once(context: &'a Context, read_flags: ReadFlags) -> Result<Self> {
+        let checker = Self::new(context, read_flags)?;
+        Ok(Self { gate: checker.gate.with_snapshot(), ..checker })
+    }
+
+    /// As the entry stands.
+    pub(super) fn as_it_is(&self, item: &Item) -> Result<EntryStatus> {
+        match &item.launch {
+            Ok(configured) if item.server.is_wrapped() => self.with_launch(item, |launch| {
+                self.under_flags(configured.exec_flags.clone(), launch)
+            }),
+            _ => self.if_wrapped(item),
+        }
+    }
+
+    /// Under the flags that `wrap` would give it now.
+    pub(super) fn if_wrapped(&self, item: &Item) -> Result<EntryStatus> {
+        self.with_launch(item, |launch| {
+            let mut flags = vec!["--server".to_owned(), item.series.clone(), "--renew".to_owned()];
+            for server in [Some(item.series.clone()), None] {
+                let found = self.gate.for_server(server).renewable(&launch)?;
+                // A series of its own that refuses must not be escaped by naming none.
+                let has_spoken = found.as_ref().is_err_and(|reasons| {
+                    reasons.first().is_some_and(|reason| reason.code <= Code::NotYetValid)
+                });
+                if found.is_ok_and(|found| self.is_ours(&found)) || (has_spoken && flags.len() > 1)
+                {
+                    return self.under_flags(flags, launch);
+                }
+                flags = vec!["--renew".to_owned()];
+            }
+            self.under_flags(Vec::new(), launch)
+        })
+    }
+
+    fn with_launch(
+        &self,
+        item: &Item,
+        decide: impl FnOnce(Launch) -> Result<EntryStatus>,
+    ) -> Result<EntryStatus> {
+        let unbound = |why: &String| {
+            let hint = "only an entry with a command or a URL can be attested and wrapped";
+            package::Error::Refused(Reason::new(Code::Unbound, why, hint))
+        };
+        let read = |configured: &Configured| launch_of(&item.declaration(configured));
+        match item.launch.as_ref().map_err(unbound).and_then(read) {
+            Ok(launch) => decide(launch),
+            Err(error) => {
+                let decision = Decision::from_package_error(error)?;
+                Ok(EntryStatus { decision, flags: Vec::new(), renewable: None, asked: None })
+            }
+        }
+    }
+
+    fn under_flags(&self, flags: Vec<String>, launch: Launch) -> Result<EntryStatus> {
+        let exec = (self.read_flags)(&flags)?;
+        let is_usual = |flag: &String| {
+            !flag.starts_with('-')
+                || ["--server", "--renew", "--warn-only"].contains(&flag.as_str())
+        };
+        let gate = match flags.iter().all(is_usual) {
+            true => self.gate.for_server(exec.gate.server.clone()),
+            false => exec.gate.gate(self.context)?,
+        };
+        let decision = gate.preview(&launch)?;
+        let renewable = match decision.verified() {
+            None if exec.renew => gate.renewable(&launch)?.ok().filter(|found| self.is_ours(found)),
+            _ => None,
+        };
+        let is_only_old =
+            decision.reasons().first().is_some_and(|reason| reason.code == Code::Expired);
+        Ok(EntryStatus {
+            decision,
+            flags,
+            renewable: renewable.filter(|_| is_only_old),
+            asked: Some((gate, launch)),
+        })
+    }
+
+    fn is_ours(&self, found: &Renewable) -> bool {
+        self.is_local(found.receipt().signer())
+    }
+
+    pub(super) fn is_local(&self, signer: &Signer) -> bool {
+        self.local.as_ref() == Some(signer)
+    }
+}
+
+impl EntryStatus {
+    /// The receipt that it would start under, at once or after a renewal.
+    pub(super) fn basis(&self) -> Option<(&Subject, &Receipt)> {
+        let renewable = self.renewable.as_ref().map(|found| (found.subject(), found.receipt()));
+        renewable.or(self.decision.verified().map(|it| (it.subject(), it.receipt())))
+    }
+
+    /// What would run that this receipt does not bind.
+    pub(super) fn not_bound(&self) -> Vec<Redacted> {
+        let asked = self.asked.as_ref().zip(self.basis());
+        asked.map(|((_, launch), (subject, _))| launch.not_bound(subject)).unwrap_or_default()
+    }
+
+    /// Decides instead about what the launcher would fetch today, which is what runs with no gate.
+    pub(super) fn without_gate(mut self) -> Result<Self> {
+        if let (Some((gate, launch)), Some(_)) = (&self.asked, self.decision.verified())
+            && launch.is_from_registry()
+        {
+            self.decision = gate.verify(launch)?;
+        }
+        Ok(Self { renewable: None, ..self })
+    }
+
+    /// Installs the attested bytes, so that the first start is quick.
+    pub(super) fn installed(self) -> Result<Result<Subject, Vec<Reason>>> {
+        let decision = match (&self.asked, self.renewable) {
+            (Some((gate, launch)), Some(found)) => {
+                return Ok(found.open(gate, launch)?.map(|_| found.subject().clone()));
+            }
+            (Some((gate, launch)), None) => gate.opened(launch, self.decision)?,
+            (None, _) => self.decision,
+        };
+        Ok(decision.verified().map(|it| it.subject().clone()).ok_or(decision.reasons().to_vec()))
+    }
+}

@@ -1,0 +1,19 @@
+//! `host`: the servers in the configs of the user's agent hosts.
+
+mod attest;
+mod entry_status;
+mod history;
+mod inventory;
+mod outcome;
+mod program;
+mod saved_data;
+mod status;
+mod wrap;
+
+pub use self::{
+    attest::{AttestChoice, attest},
+    inventory::Selection,
+    outcome::{Mark, Outcome, Outcomes, Row},
+    status::{Status, status},
+    wrap::{unwrap, wrap},
+};

@@ -1,0 +1,31 @@
+//! Probes several servers at once.
+
+use std::{num::NonZeroUsize, thread::available_parallelism};
+
+use futures_util::{StreamExt as _, stream};
+use mcp_probe_client::Server;
+use mcp_probe_probe::{Report, ServerSpec, probe};
+
+use crate::{User, runtime};
+
+/// The reports keep the order of `servers`.
+pub(crate) fn probe_all(
+    servers: Vec<(&ServerSpec, Server)>,
+    jobs: Option<NonZeroUsize>,
+    user: &dyn User,
+) -> anyhow::Result<Vec<Report>> {
+    // Starting a server is mostly work for a processor, and too many at once would time out.
+    let jobs = jobs
+        .map_or_else(|| available_parallelism().map_or(1, usize::from).clamp(4, 8), usize::from);
+    let progress = &user.watches(servers.len());
+    let probes = servers.into_iter().enumerate().map(|(position, (spec, server))| async move {
+        progress.started(&spec.label());
+        let report = probe(spec, server).await;
+        progress.finished();
+        (position, report)
+    });
+    let mut reports: Vec<_> =
+        runtime::until_interrupted(stream::iter(probes).buffer_unordered(jobs).collect())?;
+    reports.sort_by_key(|(position, _)| *position);
+    Ok(reports.into_iter().map(|(_, report)| report).collect())
+}

@@ -1,0 +1,84 @@
+//! Which servers to probe, how, and what to write about it.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use anyhow::{Context as _, Result, bail};
+use mcp_probe_probe::{Config, Declaration, Overrides, Purpose, ServerSpec, SidecarChoice, Target};
+use mcp_probe_receipt::Status;
+
+/// A server as a command line names it: a target and its arguments, or a command after `--`.
+#[derive(Clone, Default)]
+pub struct ServerWords {
+    pub words: Vec<String>,
+    pub after_dashes: Vec<String>,
+}
+
+pub struct ProbeRequest {
+    pub server: ServerWords,
+    pub config: Option<PathBuf>,
+    pub jobs: Option<NonZeroUsize>,
+    pub overrides: Overrides,
+    pub files: ReportFiles,
+    /// The best status that counts as a failure.
+    pub failing_from: Status,
+}
+
+pub struct ReportFiles {
+    pub receipt: Option<PathBuf>,
+    pub badge: Option<PathBuf>,
+    pub junit: Option<PathBuf>,
+    pub github_summary: bool,
+}
+
+pub fn split_header(header: &str) -> Result<(String, String)> {
+    let (name, value) = header.split_once(':').context("write a header as \"Name: value\"")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+impl ServerWords {
+    /// The target and the server's arguments.
+    fn split(&self) -> Option<(Target, Vec<String>)> {
+        match (self.words.split_first(), &self.after_dashes[..]) {
+            (Some((target, arguments)), more) => {
+                Some((Target::Named(target.clone()), [arguments, more].concat()))
+            }
+            (None, []) => None,
+            (None, command) => Some((Target::Command(command.to_vec()), Vec::new())),
+        }
+    }
+
+    /// The server with no contract.
+    pub(crate) fn declaration(&self) -> Result<Declaration> {
+        let (target, server_args) =
+            self.split().context("name a server: a package, a script, a URL, or -- COMMAND…")?;
+        Ok(Declaration {
+            target,
+            server_args,
+            sidecar: SidecarChoice::None,
+            ..Declaration::default()
+        })
+    }
+}
+
+impl ProbeRequest {
+    pub(crate) fn names_a_server(&self) -> bool {
+        self.config.is_some() || self.server.split().is_some()
+    }
+
+    /// The server on the command line, or the config's: all of them, or the one named `only`.
+    pub(crate) fn specs(&self, purpose: Purpose, only: Option<&str>) -> Result<Vec<ServerSpec>> {
+        if let Some(path) = &self.config {
+            return Ok(Config::read(path)?.specs(&self.overrides, purpose, only)?);
+        }
+        let (target, server_args) = self
+            .server
+            .split()
+            .context("name a server: a package, a script, a URL, -- COMMAND…, or --config FILE")?;
+        if matches!(&target, Target::Named(name) if name.trim().is_empty()) {
+            bail!("the target is empty");
+        }
+        let name = only.map(Into::into);
+        let server = Declaration { name, target, server_args, ..Declaration::default() };
+        Ok(vec![ServerSpec::new(server, &self.overrides, purpose)?])
+    }
+}

@@ -1,0 +1,104 @@
+//! Probes the bytes of an earlier receipt again, and says whether the result may follow it.
+
+use std::collections::HashSet;
+
+use anyhow::{Context as _, Result};
+use mcp_probe_attest::{
+    Confining, PreparedServer, ProbeEnvironment, SavedLaunch, SigningKey, check_renewal, launch_of,
+};
+use mcp_probe_gate::{Decision, Gate, Options};
+use mcp_probe_probe::ServerSpec;
+use mcp_probe_receipt::{Claims, Code, Evidence, Reason, Span};
+use mcp_probe_store::{Home, Settings};
+
+use crate::{User, probe::fleet};
+
+/// One server to renew.
+pub(super) struct Choice {
+    pub(super) spec: ServerSpec,
+    pub(super) confining: Confining,
+    /// Nobody named it, so it is no failure if it has no receipt that this signer may follow.
+    pub(super) is_optional: bool,
+}
+
+impl Choice {
+    pub(super) fn named(spec: ServerSpec, confining: Confining) -> Self {
+        Self { spec, confining, is_optional: false }
+    }
+}
+
+/// What renewals have in common.
+pub(super) struct Renewer<'a> {
+    pub(super) home: &'a Home,
+    pub(super) user: &'a dyn User,
+    pub(super) settings: Settings,
+    pub(super) given: Option<Evidence>,
+    pub(super) key: Option<&'a SigningKey>,
+    pub(super) valid_for: Option<Span>,
+}
+
+pub(super) enum Outcome {
+    Renewed(Claims),
+    /// The probe ran, and may not follow the old receipt.
+    Failed(Claims, Reason),
+    /// There is no receipt to follow, or the bytes have changed.
+    Refused(Vec<Reason>),
+}
+
+impl Renewer<'_> {
+    /// `None` when there is nothing to do: its receipt is in `seen`, or it was only a guess.
+    pub(super) fn renew(
+        &self,
+        choice: Choice,
+        seen: &mut HashSet<mcp_probe_receipt::Sha256>,
+    ) -> Result<Option<Outcome>> {
+        let Choice { mut spec, mut confining, is_optional } = choice;
+        let mut options = Options::default();
+        options.given.clone_from(&self.given);
+        options.server.clone_from(&spec.server.name);
+        let gate = Gate::new(self.home.clone(), self.settings.clone(), options)?;
+        let refused = |reasons: Vec<Reason>| {
+            let is_unknown =
+                |reason: &Reason| matches!(reason.code, Code::NoReceipt | Code::UntrustedSigner);
+            let is_excused = is_optional && reasons.iter().all(is_unknown);
+            Ok((!is_excused).then_some(Outcome::Refused(reasons)))
+        };
+        let launch = match launch_of(&spec.server) {
+            Ok(launch) => launch,
+            Err(error) => return refused(Decision::from_package_error(error)?.reasons().to_vec()),
+        };
+        let earlier = match gate.renewable(&launch)? {
+            Ok(earlier) => earlier,
+            Err(reasons) => return refused(reasons),
+        };
+        if !seen.insert(earlier.receipt().id()) {
+            return Ok(None);
+        }
+        if let Some(saved) = SavedLaunch::of(self.home, earlier.receipt().statement()) {
+            spec = saved.complete(spec)?;
+            confining = confining.max(saved.confining());
+        }
+        let before = earlier.receipt().statement().readiness().context("it is no probe")?;
+        spec.server.name = Some(before.server.raw().into());
+
+        let environment = ProbeEnvironment::new(self.home, self.key, confining);
+        let gate = gate.with_packages(environment.packages().for_probes());
+        let runnable = match earlier.open(&gate, &launch)? {
+            Ok(runnable) => runnable,
+            Err(reasons) => return refused(reasons),
+        };
+        let followed = (earlier.subject(), earlier.receipt(), earlier.attested());
+        let prepared = PreparedServer::following(&environment, spec, followed, runnable)?;
+        prepared.notices().iter().for_each(|notice| self.user.notice(&notice));
+        let reports =
+            fleet::probe_all(vec![(prepared.spec(), prepared.server())], None, self.user)?;
+        let valid_for = self.valid_for.or(before.expires_at.map(|end| end.since(before.probed_at)));
+        Ok(reports.first().map(|report| {
+            let statement = prepared.claims(report, valid_for);
+            match check_renewal(&before.observation, &report.observation()) {
+                Ok(()) => Outcome::Renewed(statement),
+                Err(reason) => Outcome::Failed(statement, reason),
+            }
+        }))
+    }
+}
