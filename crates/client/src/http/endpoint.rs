@@ -7,6 +7,7 @@ use std::{
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use bytes::Bytes;
+use mcp_probe_http::Challenge;
 use percent_encoding::percent_decode_str;
 use reqwest::{
     Client, Method, Response, StatusCode,
@@ -14,11 +15,7 @@ use reqwest::{
 };
 use url::Url;
 
-use super::{
-    ClientCredentials, Discovery,
-    auth::{Authorizer, Challenge},
-    fetch,
-};
+use super::{ClientCredentials, Discovery, auth::Authorizer, fetch};
 use crate::{AuthStep, Error};
 
 /// A header or query parameter whose name holds one of these is taken for a credential.

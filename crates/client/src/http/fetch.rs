@@ -1,12 +1,12 @@
-//! Plain HTTP: the client, redirects, bounded bodies and errors that name their cause.
+//! Plain HTTP: redirects inside an origin, and errors that name their cause.
 
 use std::error::Error as _;
 
 use bytes::Bytes;
+use mcp_probe_http::{BodyError, ClientBuilder, Redirects, read_body};
 use reqwest::{
     Client, Method, Response, StatusCode,
     header::{CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION},
-    redirect,
 };
 use url::Url;
 
@@ -14,16 +14,9 @@ use crate::{Error, link::too_large};
 
 const REDIRECTS: usize = 5;
 
-/// It trusts the system's roots or `SSL_CERT_FILE`, and honours the proxy variables.
+/// It follows no redirect by itself; [`within_origin`] does.
 pub(super) fn client() -> Result<Client, Error> {
-    let builder = || {
-        Client::builder()
-            .user_agent(concat!("mcp-probe/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-    };
-    // A machine with no roots at all can still reach an http:// server.
-    (builder().build())
-        .or_else(|_| builder().tls_certs_only([]).build())
+    (ClientBuilder::new(Redirects::Never).build())
         .map_err(|error| Error::Unreachable(format!("could not set up HTTP: {}", causes(&error))))
 }
 
@@ -95,15 +88,11 @@ fn causes(error: &reqwest::Error) -> String {
     causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
-pub(super) async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, Error> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| broken(&error))? {
-        if body.len() + chunk.len() > limit {
-            return Err(too_large(limit));
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
+pub(super) async fn body(response: Response, limit: usize) -> Result<Vec<u8>, Error> {
+    read_body(response, limit).await.map_err(|error| match error {
+        BodyError::TooLarge { limit } => too_large(limit),
+        BodyError::CutShort(error) => broken(&error),
+    })
 }
 
 /// The `Content-Type` without its parameters.

@@ -1,8 +1,9 @@
 //! What an HTTP error status means.
 
+use mcp_probe_http::Challenge;
 use reqwest::{Response, StatusCode};
 
-use super::{auth::Challenge, fetch};
+use super::fetch;
 use crate::{Error, value::parse_bounded};
 
 /// An error's body is read this far; a real one is a line or a page.

@@ -1,13 +1,12 @@
 //! OAuth for a client with no user: discovery, and the client credentials grant.
 
-mod challenge;
 mod discovery;
 mod token;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(super) use challenge::Challenge;
 pub use discovery::Discovery;
+use mcp_probe_http::Challenge;
 use reqwest::{Client, header::HeaderValue};
 use url::Url;
 

@@ -6,7 +6,7 @@ use reqwest::header::{HeaderMap, WWW_AUTHENTICATE};
 
 /// The parameters of the `Bearer` challenge.
 #[derive(Clone, Default)]
-pub(in crate::http) struct Challenge(HashMap<String, String>);
+pub struct Challenge(HashMap<String, String>);
 
 impl Challenge {
     pub fn of(headers: &HeaderMap) -> Self {
