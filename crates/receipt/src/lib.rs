@@ -20,6 +20,7 @@ mod lock;
 mod observation;
 mod pattern;
 mod policy;
+mod purl;
 mod reason;
 mod redact;
 mod signed;
@@ -44,6 +45,7 @@ pub use observation::{
 };
 pub use pattern::Pattern;
 pub use policy::{Demands, Denied, OnDrift, Policy, Rule, TrustedSigner};
+pub use purl::{Purl, Version};
 pub use reason::{Code, Reason};
 pub use redact::{Redacted, RedactedJson, Redactor};
 pub use signed::{Receipt, Signer};

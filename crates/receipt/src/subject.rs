@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digests, Literal};
+use crate::{Digests, Literal, Purl};
 
 /// How a launch is tied to a digest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -64,23 +64,11 @@ impl Subject {
 impl Literal {
     /// A purl without its version, such as `pkg:npm/@acme/crm`. Any other name is returned whole.
     pub fn package(&self) -> Literal {
-        Literal::new(split_purl(self.raw()).0)
+        Literal::new(Purl::parse(self.raw()).map_or(self.raw(), Purl::package))
     }
 
     /// A purl's version.
     pub fn version(&self) -> Option<Literal> {
-        split_purl(self.raw()).1.map(Literal::new)
-    }
-}
-
-fn split_purl(name: &str) -> (&str, Option<&str>) {
-    if !name.starts_with("pkg:") {
-        return (name, None);
-    }
-    let bare = name.split(['?', '#']).next().unwrap_or(name);
-    match bare.rsplit_once('@') {
-        // The `@` of an npm scope follows a slash.
-        Some((package, version)) if !package.ends_with('/') => (package, Some(version)),
-        _ => (bare, None),
+        Purl::parse(self.raw())?.version_text().map(Literal::new)
     }
 }

@@ -10,6 +10,7 @@ mod draft;
 mod format;
 mod locks;
 mod patterns;
+mod purls;
 mod redaction;
 mod schemas;
 mod verdict;
