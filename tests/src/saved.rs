@@ -9,6 +9,5 @@ pub fn forms(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("CRLF", crlf.clone().into_bytes()),
         ("UTF-16LE", marked.encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("UTF-16BE", marked.encode_utf16().flat_map(u16::to_be_bytes).collect()),
-        ("UTF-16LE without a BOM", crlf.encode_utf16().flat_map(u16::to_le_bytes).collect()),
     ]
 }

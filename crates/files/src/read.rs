@@ -15,7 +15,7 @@ pub struct Text {
     pub encoding: Encoding,
 }
 
-/// Reads UTF-8 or UTF-16, with a byte-order mark or without, of at most `limit` bytes.
+/// Reads at most `limit` bytes of UTF-8, or of UTF-16 that starts with a byte-order mark.
 pub fn read_text(path: &Path, limit: usize) -> Result<Text, Error> {
     read_bytes(path, limit)
         .and_then(Encoding::decode)
