@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::{
     Error, Failure, Introduction, List, Options, Server, Session, fields,
-    session::revision::{Capability, LEGACY, MODERN, Stance},
+    session::revision::{Capability, ClientProfile, LEGACY, MODERN},
 };
 
 const METHOD_NOT_FOUND: i64 = -32601;
@@ -86,7 +86,7 @@ pub async fn record_variants(
         _ => first.introduction.is_modern_too().then_some(MODERN),
     };
     if let Some(asked) = other_era
-        && let Some((revision, plain)) = survey.visit(Stance::plain(asked)).await
+        && let Some((revision, plain)) = survey.visit(ClientProfile::plain(asked)).await
     {
         survey.capabilities(revision, &plain).await;
         if revision != MODERN {
@@ -128,17 +128,18 @@ struct Survey<'a> {
 
 impl Survey<'_> {
     async fn capabilities(&mut self, revision: &'static str, plain: &Offer) {
-        let all = self.visit(Stance { revision, capabilities: Capability::ALL.into() }).await;
+        let all =
+            self.visit(ClientProfile { revision, capabilities: Capability::ALL.into() }).await;
         if all.is_none_or(|(_, offer)| offer != *plain) {
             for capability in Capability::ALL {
-                self.visit(Stance { revision, capabilities: vec![capability] }).await;
+                self.visit(ClientProfile { revision, capabilities: vec![capability] }).await;
             }
         }
     }
 
     async fn older_revisions(&mut self, newest: &str, plain: &Offer) {
         for revision in LEGACY.into_iter().rev().filter(|revision| *revision < newest) {
-            match self.visit(Stance::plain(revision)).await {
+            match self.visit(ClientProfile::plain(revision)).await {
                 Some((agreed, offer)) if agreed == revision && offer == *plain => break,
                 Some((agreed, offer)) if agreed == revision => {
                     self.capabilities(revision, &offer).await;
@@ -149,12 +150,12 @@ impl Survey<'_> {
     }
 
     /// The revision that was agreed, and what was offered in it.
-    async fn visit(&mut self, stance: Stance) -> Option<(&'static str, Offer)> {
+    async fn visit(&mut self, profile: ClientProfile) -> Option<(&'static str, Offer)> {
         // A server that hung once would likely cost a whole timeout for each further variant.
         if self.recorded.missed.iter().any(|missed| matches!(missed.error, Error::Timeout { .. })) {
             return None;
         }
-        let listing = match Session::connect_as(self.server, self.options, stance.clone()).await {
+        let listing = match Session::connect_as(self.server, self.options, profile.clone()).await {
             Err(failure) if is_refusal(&failure.error) => return None,
             Err(failure) => Err(failure),
             Ok(session) => list_and_close(session).await,
@@ -163,11 +164,11 @@ impl Survey<'_> {
             Ok((introduction, tools, prompts)) => {
                 let listed =
                     Listed { introduction: &introduction, tools: &tools, prompts: &prompts };
-                Some((introduction.protocol_version, self.record(listed, &stance.capabilities)))
+                Some((introduction.protocol_version, self.record(listed, &profile.capabilities)))
             }
             Err(Failure { error, .. }) => {
-                let names = stance.capabilities.iter().map(|capability| capability.name());
-                let variant = [stance.revision].into_iter().chain(names).collect::<Vec<_>>();
+                let names = profile.capabilities.iter().map(|capability| capability.name());
+                let variant = [profile.revision].into_iter().chain(names).collect::<Vec<_>>();
                 self.recorded.missed.push(MissedVariant { variant: variant.join(" + "), error });
                 None
             }

@@ -130,3 +130,7 @@ pub(crate) fn excerpt(text: &str) -> String {
     let end = start.rfind(|c: char| c.is_whitespace() || c == '"').unwrap_or(0);
     format!("{}…", &start[..end])
 }
+
+pub(crate) fn too_large(limit: usize) -> Error {
+    Error::Limit(format!("the server sent a message larger than the limit of {} MiB", limit >> 20))
+}

@@ -11,9 +11,11 @@ pub mod fields;
 mod http;
 mod link;
 mod message;
+mod output;
 mod server;
 mod session;
 mod stdio;
+mod transport;
 mod value;
 
 pub use catalog::{Listed, MissedVariant, Recorded, list_catalog, record_catalog, record_variants};
@@ -21,17 +23,19 @@ pub use error::{AuthStep, Error, Failure};
 pub use http::{
     ClientCredentials, ClientProof, Discovery, HttpServer, HttpTransport, header_annotation_fault,
 };
-pub use server::{Launcher, Options, Server, Transport};
+pub use output::{Output, StderrLine, StderrRule};
+pub use server::{Options, Server};
 pub use session::{Introduction, List, Session};
-pub use stdio::{Output, StderrLine, StderrRule};
+pub use stdio::Launcher;
+pub use transport::Transport;
 
 /// What the guard shares with the client.
 #[doc(hidden)]
 pub mod relay {
     pub use crate::{
         http::HttpLink,
-        link::Event,
         stdio::{ProcessGroup, exit_like},
+        transport::Event,
         value::parse_bounded,
     };
 }

@@ -2,18 +2,9 @@
 
 use serde_json::Value;
 
-use crate::{Error, Options, Output, Server, Transport, http::HttpLink, stdio::Process};
-
-/// What comes from a server.
-#[derive(Debug)]
-pub enum Event {
-    /// A message, a batch, or on stdio any other line.
-    Message(Vec<u8>),
-    /// The request with this id will get no answer.
-    Failed(Value, Error),
-    /// No request will get an answer any more.
-    Ended(Error),
-}
+use crate::{
+    Error, Options, Output, Server, Transport, http::HttpLink, stdio::Process, transport::Event,
+};
 
 pub(crate) enum Link {
     Stdio(Box<Process>),
@@ -65,8 +56,4 @@ impl Link {
             }
         }
     }
-}
-
-pub(crate) fn too_large(limit: usize) -> Error {
-    Error::Limit(format!("the server sent a message larger than the limit of {} MiB", limit >> 20))
 }

@@ -1,11 +1,8 @@
 //! Where a server is, and how to treat it.
 
-use std::{fmt, io, process::Command, sync::Arc, time::Duration};
+use std::time::Duration;
 
-use crate::{HttpServer, StderrRule};
-
-/// Makes the command for one more process of a server. The client sets its three streams.
-pub type Launcher = Arc<dyn Fn() -> io::Result<Command> + Send + Sync>;
+use crate::{HttpServer, Launcher, StderrRule};
 
 /// A server that can be connected to any number of times.
 #[derive(Clone)]
@@ -21,26 +18,6 @@ impl Server {
             Self::Stdio(_) => Vec::new(),
             Self::Http(server) => server.obtained_secrets(),
         }
-    }
-}
-
-/// The transport that a session uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Transport {
-    Stdio,
-    /// Streamable HTTP.
-    Http,
-    /// The HTTP+SSE transport of 2024-11-05.
-    Sse,
-}
-
-impl fmt::Display for Transport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Stdio => "stdio",
-            Self::Http => "http",
-            Self::Sse => "sse",
-        })
     }
 }
 

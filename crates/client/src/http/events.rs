@@ -6,7 +6,7 @@ use bytes::{Buf as _, Bytes};
 use reqwest::Response;
 
 use super::fetch;
-use crate::{Error, link::too_large};
+use crate::{Error, error::too_large};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct ServerEvent {

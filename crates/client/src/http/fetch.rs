@@ -10,7 +10,7 @@ use reqwest::{
 };
 use url::Url;
 
-use crate::{Error, link::too_large};
+use crate::{Error, error::too_large};
 
 const REDIRECTS: usize = 5;
 

@@ -11,7 +11,7 @@ use tokio::{
 };
 
 use super::{HttpServer, exchange::Exchange, outgoing::Outgoing};
-use crate::{AuthStep, Error, Transport, link::Event};
+use crate::{AuthStep, Error, Transport, transport::Event};
 
 /// For the courtesies at the end of a session, which nobody should wait long for.
 const FAREWELL: Duration = Duration::from_secs(1);

@@ -4,15 +4,15 @@
 //! that speaks both eras may hold a process to the era that it heard first. So a process is kept
 //! only when the other era's request has left no mark on it.
 
-use std::time::Duration;
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::{
-    Session,
+    Introduction, Session,
     peer::{Answer, Deadline, Peer},
-    revision::{LEGACY, MODERN, Stance},
+    revision::{ClientProfile, LEGACY, MODERN, names, offers_modern},
 };
 use crate::{Error, Failure, Options, Server, link::Link};
 
@@ -29,27 +29,79 @@ const WEDGED: Duration = Duration::from_secs(2);
 
 /// What became of the first connection.
 enum Outcome {
-    Ready(Stance, Value),
+    Ready(ClientProfile, Value),
     /// The era is known, and this connection is no good for it.
-    Again(Stance),
+    Again(ClientProfile),
     /// Either slow, or wedged by `server/discover`.
     Stalled(u64),
     Failed(Error),
 }
 
-pub(super) async fn detect(server: &Server, options: &Options) -> Result<Session, Failure> {
+impl Session {
+    /// Starts or reaches the server, and agrees on the newest revision that both sides speak.
+    pub async fn connect(server: &Server, options: &Options) -> Result<Self, Failure> {
+        detect(server, options).await
+    }
+
+    pub(crate) async fn connect_as(
+        server: &Server,
+        options: &Options,
+        profile: ClientProfile,
+    ) -> Result<Self, Failure> {
+        open(server, options, profile).await
+    }
+
+    async fn begin(
+        mut peer: Peer,
+        mut profile: ClientProfile,
+        result: Value,
+        options: &Options,
+    ) -> Result<Self, Failure> {
+        let (agreed, offered) = if profile.is_modern() {
+            let agreed = offers_modern(&result).then_some(profile.revision);
+            (agreed, &result["supportedVersions"])
+        } else {
+            let offered = &result["protocolVersion"];
+            (LEGACY.into_iter().find(|revision| offered == revision), offered)
+        };
+        let Some(agreed) = agreed else {
+            return Err(peer.fail(unsupported(offered)).await);
+        };
+        profile.revision = agreed;
+        if !profile.is_modern() {
+            peer.notify("notifications/initialized", None);
+        }
+        let introduction = Introduction {
+            transport: peer.link.transport(),
+            protocol_version: agreed,
+            result,
+            modern_too: Arc::default(),
+        };
+        Ok(Self {
+            peer,
+            profile,
+            introduction,
+            timeout: options.timeout,
+            held: HashMap::new(),
+            left_out: 0,
+            unanswered_discover: None,
+        })
+    }
+}
+
+async fn detect(server: &Server, options: &Options) -> Result<Session, Failure> {
     let (started, deadline) = (Instant::now(), Deadline::after(options.timeout));
     let mut peer = Peer::new(Link::open(server, options)?);
-    let discover = peer.ask(DISCOVER, discover_params(&Stance::plain(MODERN)));
+    let discover = peer.ask(DISCOVER, discover_params(&ClientProfile::plain(MODERN)));
     let outcome = match first_word(&mut peer, discover, started, deadline).await {
         Some(answer) => after_discover(&mut peer, answer, deadline).await,
         None => after_silence(&mut peer, discover, started, deadline).await,
     };
     let mut session = match outcome {
-        Outcome::Ready(stance, result) => Session::begin(peer, stance, result, options).await?,
-        Outcome::Again(stance) => {
+        Outcome::Ready(profile, result) => Session::begin(peer, profile, result, options).await?,
+        Outcome::Again(profile) => {
             peer.close().await;
-            return open(server, options, stance).await;
+            return open(server, options, profile).await;
         }
         Outcome::Stalled(initialize) => {
             return race(peer, [discover, initialize], server, options, deadline).await;
@@ -61,24 +113,24 @@ pub(super) async fn detect(server: &Server, options: &Options) -> Result<Session
 }
 
 /// Connects in one given way.
-pub(super) async fn open(
+async fn open(
     server: &Server,
     options: &Options,
-    stance: Stance,
+    profile: ClientProfile,
 ) -> Result<Session, Failure> {
     let mut peer = Peer::new(Link::open(server, options)?);
-    let (method, params) = match stance.is_modern() {
-        true => (DISCOVER, discover_params(&stance)),
-        false => (INITIALIZE, stance.initialize_params()),
+    let (method, params) = match profile.is_modern() {
+        true => (DISCOVER, discover_params(&profile)),
+        false => (INITIALIZE, profile.initialize_params()),
     };
     match peer.request(method, params, Deadline::after(options.timeout)).await {
-        Ok((result, _)) => Session::begin(peer, stance, result, options).await,
+        Ok((result, _)) => Session::begin(peer, profile, result, options).await,
         Err(error) => Err(peer.fail(error).await),
     }
 }
 
-fn discover_params(stance: &Stance) -> Value {
-    json!({ "_meta": stance.meta() })
+fn discover_params(profile: &ClientProfile) -> Value {
+    json!({ "_meta": profile.meta() })
 }
 
 /// The answer to `server/discover`, or `None` once the server has had it for long enough.
@@ -106,16 +158,16 @@ fn modern_outcome(answer: &Answer) -> Option<Outcome> {
     };
     let shared = [MODERN].into_iter().chain(LEGACY).find(|revision| names(supported, revision));
     Some(match shared {
-        Some(revision) => Outcome::Again(Stance::plain(revision)),
+        Some(revision) => Outcome::Again(ClientProfile::plain(revision)),
         None => Outcome::Failed(unsupported(supported)),
     })
 }
 
 async fn after_discover(peer: &mut Peer, answer: Answer, deadline: Deadline) -> Outcome {
-    let legacy = Stance::plain(LEGACY[0]);
+    let legacy = ClientProfile::plain(LEGACY[0]);
     let refusal = match (modern_outcome(&answer), answer) {
         (_, Ok((result, _))) if offers_modern(&result) => {
-            return Outcome::Ready(Stance::plain(MODERN), result);
+            return Outcome::Ready(ClientProfile::plain(MODERN), result);
         }
         (Some(outcome), _) => return outcome,
         // Only a process that read the request can have died of it.
@@ -147,7 +199,7 @@ fn holds_in_any_era(error: &Error) -> bool {
 }
 
 async fn after_silence(peer: &mut Peer, discover: u64, started: Instant, end: Deadline) -> Outcome {
-    let initialize = peer.ask(INITIALIZE, Stance::plain(LEGACY[0]).initialize_params());
+    let initialize = peer.ask(INITIALIZE, ClientProfile::plain(LEGACY[0]).initialize_params());
     let patience = match is_process(peer) {
         true => Instant::now() + WEDGED.max(started.elapsed()).min(end.length / 2),
         false => end.at,
@@ -165,7 +217,7 @@ async fn next_word(peer: &mut Peer, ids: [u64; 2], until: Instant) -> Option<Out
         match peer.first_of(&ids, until).await? {
             // A slow modern server refuses `initialize` while it is still at work on the other.
             (id, Err(Error::Rpc { code: UNSUPPORTED_VERSION, .. })) if id == ids[1] => {
-                return Some(Outcome::Again(Stance::plain(MODERN)));
+                return Some(Outcome::Again(ClientProfile::plain(MODERN)));
             }
             (id, answer) if id == ids[1] => return Some(after_initialize(peer, answer)),
             (_, answer) => {
@@ -178,7 +230,7 @@ async fn next_word(peer: &mut Peer, ids: [u64; 2], until: Instant) -> Option<Out
 }
 
 fn after_initialize(peer: &Peer, answer: Answer) -> Outcome {
-    let legacy = Stance::plain(LEGACY[0]);
+    let legacy = ClientProfile::plain(LEGACY[0]);
     match (answer, &peer.link) {
         // Some servers log an unknown method as an error, which is not theirs to answer for.
         (Ok(_), Link::Stdio(process)) if process.has_fatal_stderr() => Outcome::Again(legacy),
@@ -198,13 +250,13 @@ async fn race(
 ) -> Result<Session, Failure> {
     let outcome = tokio::select! {
         outcome = next_word(&mut peer, ids, deadline.at) => outcome,
-        Ok(session) = open(server, options, Stance::plain(LEGACY[0])) => return Ok(session),
+        Ok(session) = open(server, options, ClientProfile::plain(LEGACY[0])) => return Ok(session),
     };
     match outcome.unwrap_or(Outcome::Stalled(ids[1])) {
-        Outcome::Ready(stance, result) => Session::begin(peer, stance, result, options).await,
-        Outcome::Again(stance) => {
+        Outcome::Ready(profile, result) => Session::begin(peer, profile, result, options).await,
+        Outcome::Again(profile) => {
             peer.close().await;
-            open(server, options, stance).await
+            open(server, options, profile).await
         }
         Outcome::Stalled(_) => {
             let error = peer.timed_out(INITIALIZE, deadline);
@@ -214,20 +266,12 @@ async fn race(
     }
 }
 
-pub(super) fn unsupported(offered: &Value) -> Error {
+fn unsupported(offered: &Value) -> Error {
     Error::Protocol(format!(
         "the server speaks protocol revision {}; this version of mcp-probe speaks {} to {MODERN}",
         crate::error::excerpt(&offered.to_string()),
         LEGACY[3],
     ))
-}
-
-pub(super) fn offers_modern(discovered: &Value) -> bool {
-    names(&discovered["supportedVersions"], MODERN)
-}
-
-fn names(revisions: &Value, revision: &str) -> bool {
-    revisions.as_array().is_some_and(|all| all.iter().any(|named| named == revision))
 }
 
 fn is_process(peer: &Peer) -> bool {

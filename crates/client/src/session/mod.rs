@@ -2,6 +2,7 @@
 
 mod handshake;
 mod list;
+mod pages;
 mod peer;
 pub(crate) mod revision;
 
@@ -19,9 +20,9 @@ use serde_json::{Map, Value, json};
 
 use self::{
     peer::{Answer, Deadline, Peer, unattended_answer},
-    revision::{LEGACY, Stance},
+    revision::{ClientProfile, offers_modern},
 };
-use crate::{Error, Failure, Options, Output, Server, Transport, error::excerpt, value};
+use crate::{Error, Output, Transport, error::excerpt, value};
 
 /// Times that one request is sent again because its result was `input_required`.
 const INPUT_ROUNDS: usize = 10;
@@ -66,7 +67,7 @@ impl Introduction {
 /// A connected server. Dropping it kills the server's processes; [`Session::close`] is gentler.
 pub struct Session {
     peer: Peer,
-    stance: Stance,
+    profile: ClientProfile,
     introduction: Introduction,
     timeout: Duration,
     /// The memory of the lists that the caller has been given.
@@ -76,56 +77,6 @@ pub struct Session {
 }
 
 impl Session {
-    /// Starts or reaches the server, and agrees on the newest revision that both sides speak.
-    pub async fn connect(server: &Server, options: &Options) -> Result<Self, Failure> {
-        handshake::detect(server, options).await
-    }
-
-    pub(crate) async fn connect_as(
-        server: &Server,
-        options: &Options,
-        stance: Stance,
-    ) -> Result<Self, Failure> {
-        handshake::open(server, options, stance).await
-    }
-
-    async fn begin(
-        mut peer: Peer,
-        mut stance: Stance,
-        result: Value,
-        options: &Options,
-    ) -> Result<Self, Failure> {
-        let (agreed, offered) = if stance.is_modern() {
-            let agreed = handshake::offers_modern(&result).then_some(stance.revision);
-            (agreed, &result["supportedVersions"])
-        } else {
-            let offered = &result["protocolVersion"];
-            (LEGACY.into_iter().find(|revision| offered == revision), offered)
-        };
-        let Some(agreed) = agreed else {
-            return Err(peer.fail(handshake::unsupported(offered)).await);
-        };
-        stance.revision = agreed;
-        if !stance.is_modern() {
-            peer.notify("notifications/initialized", None);
-        }
-        let introduction = Introduction {
-            transport: peer.link.transport(),
-            protocol_version: agreed,
-            result,
-            modern_too: Arc::default(),
-        };
-        Ok(Self {
-            peer,
-            stance,
-            introduction,
-            timeout: options.timeout,
-            held: HashMap::new(),
-            left_out: 0,
-            unanswered_discover: None,
-        })
-    }
-
     pub fn introduction(&self) -> &Introduction {
         &self.introduction
     }
@@ -162,7 +113,7 @@ impl Session {
         for _ in 0..=INPUT_ROUNDS {
             let params = params.clone().into_iter().chain(inputs).collect();
             let (result, _) = self.exchange(method, params, deadline, 0).await?;
-            match result.get("resultType").filter(|_| self.stance.is_modern()) {
+            match result.get("resultType").filter(|_| self.profile.is_modern()) {
                 Some(kind) if kind == "input_required" => inputs = inputs_for(&result)?,
                 Some(kind) if kind != "complete" => {
                     let kind = excerpt(&kind.to_string());
@@ -187,13 +138,13 @@ impl Session {
         deadline: Deadline,
         in_use: usize,
     ) -> Answer {
-        if self.stance.is_modern() {
-            params.insert("_meta".into(), self.stance.meta());
+        if self.profile.is_modern() {
+            params.insert("_meta".into(), self.profile.meta());
         }
         self.peer.room = value::MEMORY.saturating_sub(self.held.values().sum::<usize>() + in_use);
         let answer = self.peer.request(method, params.into(), deadline).await;
         if let Some(Ok((late, _))) = self.unanswered_discover.and_then(|id| self.peer.take(id)) {
-            self.introduction.modern_too.store(handshake::offers_modern(&late), Ordering::Relaxed);
+            self.introduction.modern_too.store(offers_modern(&late), Ordering::Relaxed);
         }
         answer
     }

@@ -10,11 +10,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
-    Error, Failure, Output,
-    error::excerpt,
-    link::{Event, Link},
-    message::Envelope,
-    value,
+    Error, Failure, Output, error::excerpt, link::Link, message::Envelope, transport::Event, value,
 };
 
 /// Other messages or lines between two answers. A chatty server sends hundreds.

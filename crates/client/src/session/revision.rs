@@ -37,12 +37,12 @@ impl Capability {
 
 /// How we present ourselves to a server.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Stance {
+pub(crate) struct ClientProfile {
     pub revision: &'static str,
     pub capabilities: Vec<Capability>,
 }
 
-impl Stance {
+impl ClientProfile {
     pub fn plain(revision: &'static str) -> Self {
         Self { revision, capabilities: Vec::new() }
     }
@@ -102,4 +102,12 @@ impl Stance {
 
 fn client_info() -> Value {
     json!({ "name": "mcp-probe", "version": env!("CARGO_PKG_VERSION") })
+}
+
+pub(super) fn offers_modern(discovered: &Value) -> bool {
+    names(&discovered["supportedVersions"], MODERN)
+}
+
+pub(super) fn names(revisions: &Value, revision: &str) -> bool {
+    revisions.as_array().is_some_and(|all| all.iter().any(|named| named == revision))
 }

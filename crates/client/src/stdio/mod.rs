@@ -16,7 +16,6 @@ use std::{
 pub use exit::exit_like;
 pub use group::ProcessGroup;
 use mcp_probe_receipt::limits;
-pub use stderr::{Output, StderrLine, StderrRule};
 use tokio::{
     io::{AsyncBufReadExt as _, AsyncWriteExt as _, BufReader},
     process::{Child, ChildStdin, ChildStdout, Command},
@@ -26,7 +25,7 @@ use tokio::{
 };
 
 use self::stderr::Stderr;
-use crate::{Error, Launcher, link::too_large};
+use crate::{Error, Output, StderrRule, error::too_large};
 
 /// How long a pipe may lag behind the end of its process, or the process behind its pipe.
 const SETTLE: Duration = Duration::from_millis(500);
@@ -36,6 +35,9 @@ const LEAVE: Duration = Duration::from_millis(20);
 const CLEAN_UP: Duration = Duration::from_secs(1);
 /// Messages waiting for a server that does not read.
 const QUEUE: usize = 256;
+
+/// Makes the command for one more process of a server. The client sets its three streams.
+pub type Launcher = Arc<dyn Fn() -> std::io::Result<std::process::Command> + Send + Sync>;
 
 pub(crate) struct Process {
     // Declared first, so that the group is killed while its leader still holds the id.

@@ -9,33 +9,12 @@ use std::{
 use mcp_probe_receipt::limits::STDERR_BYTES;
 use tokio::{io::AsyncReadExt as _, process::ChildStderr, task::JoinSet, time::timeout};
 
+use crate::{Output, StderrLine, StderrRule};
+
 /// Stands for a line that cannot be kept whole. A part of it could hold a part of a secret.
 const OVERLONG: &str = "[a line longer than 64 KiB]";
 /// An overlong line is judged in pieces that overlap by this much.
 const OVERLAP: usize = 1024;
-
-/// What a contract makes of one line of stderr.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StderrLine {
-    Ordinary,
-    /// Left out of [`Output::stderr`].
-    Allowed,
-    Fatal,
-}
-
-pub type StderrRule = Arc<dyn Fn(&str) -> StderrLine + Send + Sync>;
-
-/// What a process printed beside the protocol, unredacted. Empty for a URL.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Output {
-    /// The last whole lines of stderr that fit in 64 KiB.
-    pub stderr: String,
-    /// The first line that the rule called fatal, however long ago.
-    pub fatal_stderr: Option<String>,
-    /// The first line of stdout that was no message.
-    pub banner: Option<String>,
-}
 
 pub(super) struct Stderr {
     tail: Arc<Mutex<Tail>>,

@@ -25,7 +25,7 @@ use super::{
     outgoing::Outgoing,
     refusal,
 };
-use crate::{Error, Transport, link::Event, message::Envelope, value::parse_bounded};
+use crate::{Error, Transport, message::Envelope, transport::Event, value::parse_bounded};
 
 const EVENT_STREAM: &str = "text/event-stream";
 const SESSION_ID: &str = "mcp-session-id";

@@ -19,7 +19,7 @@ use crate::{
         outgoing::Outgoing,
         refusal,
     },
-    link::Event,
+    transport::Event,
 };
 
 /// The wait before a stream is taken up again, unless the server names one.
