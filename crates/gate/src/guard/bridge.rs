@@ -21,12 +21,12 @@ const QUEUED_LINES: usize = 64;
 const GLANCE: Duration = Duration::from_millis(10);
 
 /// What the filter hears of the server.
-enum Heard {
+enum ServerEvent {
     Line(Vec<u8>),
     Vanished(String),
 }
 
-impl Heard {
+impl ServerEvent {
     fn tell(self, filter: &mut Filter<Allowed>) -> Effects {
         match self {
             Self::Line(line) => filter.server_said(line),
@@ -43,7 +43,7 @@ pub(super) async fn run(
 ) -> io::Result<ExitStatus> {
     let mut signals = Signals::listen()?;
     let (to_link, mut from_host) = mpsc::channel(QUEUED_LINES);
-    let (to_filter, mut from_link) = mpsc::channel::<Heard>(1);
+    let (to_filter, mut from_link) = mpsc::channel::<ServerEvent>(1);
     let sink =
         move |line| to_link.blocking_send(line).map_err(|_| io::ErrorKind::BrokenPipe.into());
     let relay = Relay::start(filter, Box::new(sink), notify.clone())?;
@@ -68,7 +68,7 @@ pub(super) async fn run(
                 event = link.next() => event,
             };
             let heard = match event {
-                Event::Message(text) => Heard::Line(one_line(text)),
+                Event::Message(text) => ServerEvent::Line(one_line(text)),
                 Event::Failed(id, Error::Rpc { code, message, data }) => {
                     let mut error = json!({ "code": code, "message": message });
                     data.into_iter().for_each(|data| error["data"] = *data);
@@ -83,7 +83,7 @@ pub(super) async fn run(
                     }
                     error_line(&id, &failure(&cause))
                 }
-                Event::Ended(error) => Heard::Vanished(describe(&error)),
+                Event::Ended(error) => ServerEvent::Vanished(describe(&error)),
             };
             let _ = to_filter.send(heard).await;
         }
@@ -110,8 +110,10 @@ fn send(link: &mut HttpLink, mut line: Vec<u8>) {
     }
 }
 
-fn error_line(id: &Value, error: &Value) -> Heard {
-    Heard::Line(format!("{}\n", json!({ "jsonrpc": "2.0", "id": id, "error": error })).into_bytes())
+fn error_line(id: &Value, error: &Value) -> ServerEvent {
+    ServerEvent::Line(
+        format!("{}\n", json!({ "jsonrpc": "2.0", "id": id, "error": error })).into_bytes(),
+    )
 }
 
 /// JSON over HTTP may be indented. On stdio a line break ends the message.

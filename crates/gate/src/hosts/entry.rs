@@ -1,7 +1,7 @@
 //! Reads one server's entry. Wrapped or not, it describes the same launch.
 
 use super::{
-    known::Host,
+    host::Host,
     note::{self, Note},
     syntax::{Member, Node},
 };
@@ -11,7 +11,7 @@ pub(super) const HEADER_VARIABLE: &str = "MCP_PROBE_HEADER_";
 
 /// A launch with its variables as written. Wrapping and unwrapping must leave it equal.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Written {
+pub(super) struct WrittenLaunch {
     pub(super) target: WrittenTarget,
     pub(super) env: Vec<(String, String)>,
     pub(super) cwd: Option<String>,
@@ -33,7 +33,7 @@ pub(super) enum Header {
 
 /// The words of a wrapped entry that come before the server's own.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Gate {
+pub(super) struct Wrapper {
     /// `mcp-probe`, or a launcher of it.
     pub(super) program: Vec<String>,
     /// Those of `exec`, but for headers.
@@ -77,7 +77,7 @@ impl<'a> Entry<'a> {
     }
 
     /// The error is a clause about the entry, such as "its `args` must be a list of strings".
-    pub(super) fn read(self) -> Result<(Written, Option<Gate>), String> {
+    pub(super) fn read(self) -> Result<(WrittenLaunch, Option<Wrapper>), String> {
         let mut env = pairs(self.holder(), self.host.env_key)?;
         let (target, gate) = match (self.command(), self.url()) {
             (Some(_), Some(_)) => return Err("it has both a command and a URL".into()),
@@ -91,7 +91,7 @@ impl<'a> Entry<'a> {
         };
         env.sort();
         let text = |key| self.text(key).map(str::to_owned);
-        Ok((Written { target, env, cwd: text("cwd"), env_file: text("envFile") }, gate))
+        Ok((WrittenLaunch { target, env, cwd: text("cwd"), env_file: text("envFile") }, gate))
     }
 
     fn text(self, key: &str) -> Option<&'a str> {
@@ -179,7 +179,7 @@ fn exec_position(words: &[String]) -> Option<usize> {
 fn see_through_gate(
     words: Vec<String>,
     env: &mut Vec<(String, String)>,
-) -> Result<(WrittenTarget, Option<Gate>), String> {
+) -> Result<(WrittenTarget, Option<Wrapper>), String> {
     let Some(exec) = exec_position(&words) else {
         return Ok((WrittenTarget::Command(words), None));
     };
@@ -201,7 +201,7 @@ fn see_through_gate(
             (WrittenTarget::Url { url: url.clone(), headers }, flags)
         }
     };
-    Ok((target, Some(Gate { program: words[..exec].to_vec(), flags, note })))
+    Ok((target, Some(Wrapper { program: words[..exec].to_vec(), flags, note })))
 }
 
 fn split_headers(

@@ -13,8 +13,9 @@ use super::{
     Error, Server, Wrapping,
     entry::Entry,
     folders::Folders,
-    known::{self, Host},
-    server::Place,
+    host::{Host, USUAL},
+    known,
+    server::{Origin, Place},
     syntax::{Editor, Node},
     unwrap::unwrap,
     wrap::wrap,
@@ -23,15 +24,6 @@ use super::{
 /// Claude Code keeps its history in the same file, which can reach tens of MiB.
 const CONFIG_BYTES: usize = 128 << 20;
 const UNSAFE: &str = "it is written in a way that cannot be edited safely; change it by hand";
-
-#[derive(Clone)]
-pub(super) struct Origin {
-    pub(super) host: &'static Host,
-    pub(super) path: PathBuf,
-    /// The project whose own file it is.
-    pub(super) project: Option<PathBuf>,
-    pub(super) was_named: bool,
-}
 
 /// A config file as it was read, with any edits made since.
 pub struct ConfigFile {
@@ -213,7 +205,7 @@ fn user_files() -> Vec<Origin> {
         let paths = (host.user_files)(&folders).into_iter().filter(|path| path.is_absolute());
         paths.map(move |path| Origin { host, path, project: None, was_named: false })
     };
-    known::ALL.into_iter().flat_map(of_host).collect()
+    known::ALL.iter().copied().flat_map(of_host).collect()
 }
 
 fn is_same_file(one: &Path, other: &Path) -> bool {
@@ -226,7 +218,7 @@ fn identify(path: &Path, text: &str) -> (&'static Host, Option<PathBuf>) {
     if let Some(origin) = users.iter().find(|origin| is_same_file(&origin.path, path)) {
         return (origin.host, None);
     }
-    for host in known::ALL {
+    for &host in known::ALL {
         if let Some(end) = host.project_files.iter().map(Path::new).find(|end| path.ends_with(end))
         {
             return (host, path.ancestors().nth(end.components().count()).map(Path::to_owned));
@@ -235,7 +227,7 @@ fn identify(path: &Path, text: &str) -> (&'static Host, Option<PathBuf>) {
     let holds_servers = |host: &&Host| {
         host.syntax.parse(text).is_ok_and(|root| root.get(host.servers_key).is_some())
     };
-    let has_own_key = |host: &&Host| host.servers_key != known::USUAL.servers_key;
+    let has_own_key = |host: &&Host| host.servers_key != USUAL.servers_key;
     let is_its_name = |origin: &&Origin| {
         let is_telling = !["mcp.json", "settings.json"].iter().any(|name| path.ends_with(name));
         is_telling
@@ -244,9 +236,9 @@ fn identify(path: &Path, text: &str) -> (&'static Host, Option<PathBuf>) {
                 || path.extension() == Some("toml".as_ref()))
     };
     let host = (users.iter().find(is_its_name).map(|origin| origin.host))
-        .or_else(|| Some(&known::USUAL).filter(holds_servers))
-        .or_else(|| known::ALL.into_iter().filter(has_own_key).find(holds_servers));
-    (host.unwrap_or(&known::USUAL), None)
+        .or_else(|| Some(&USUAL).filter(holds_servers))
+        .or_else(|| known::ALL.iter().copied().filter(has_own_key).find(holds_servers));
+    (host.unwrap_or(&USUAL), None)
 }
 
 /// A plugin's `.mcp.json` has its servers at the top level.

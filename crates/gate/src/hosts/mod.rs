@@ -1,10 +1,11 @@
 //! Agent hosts' config files: finding their servers, and putting `exec` in front of them.
 //!
-//! Nothing here decides whether a server may start. To add a host, add a file to `known/`.
+//! Nothing here decides whether a server may start. To add a host, add a file to `known/` and a line to its list.
 
 mod entry;
 mod file;
 mod folders;
+mod host;
 mod known;
 mod launcher_data;
 mod note;

@@ -9,9 +9,9 @@ use mcp_probe_receipt::Literal;
 
 use super::{
     Wrapping,
-    entry::{Entry, Gate, Header, Written, WrittenTarget},
-    file::Origin,
+    entry::{Entry, Header, Wrapper, WrittenLaunch, WrittenTarget},
     folders::Folders,
+    host::Host,
     variables::{Expander, env_file},
 };
 
@@ -20,9 +20,19 @@ use super::{
 pub struct Server {
     pub(super) origin: Origin,
     pub(super) place: Place,
-    pub(super) read: Result<(Written, Option<Gate>), String>,
+    pub(super) read: Result<(WrittenLaunch, Option<Wrapper>), String>,
     is_disabled: bool,
     host_logs_in: bool,
+}
+
+/// The file that an entry is in.
+#[derive(Clone)]
+pub(super) struct Origin {
+    pub(super) host: &'static Host,
+    pub(super) path: PathBuf,
+    /// The project whose own file it is.
+    pub(super) project: Option<PathBuf>,
+    pub(super) was_named: bool,
 }
 
 /// Where an entry is in its file.
@@ -114,7 +124,7 @@ impl Server {
         }
     }
 
-    fn gate(&self) -> Option<&Gate> {
+    fn gate(&self) -> Option<&Wrapper> {
         self.read.as_ref().ok()?.1.as_ref()
     }
 

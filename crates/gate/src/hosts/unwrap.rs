@@ -1,7 +1,7 @@
 //! The inverse of `wrap.rs`. It reads only the entry, so whatever else was edited stays.
 
 use super::{
-    entry::{Entry, Gate, HEADER_VARIABLE, Header, Written, WrittenTarget},
+    entry::{Entry, HEADER_VARIABLE, Header, Wrapper, WrittenLaunch, WrittenTarget},
     note,
     syntax::{Editor, Member, Node, Syntax},
     wrap::{PASSED_VARIABLES, TABLE},
@@ -11,8 +11,8 @@ use super::{
 pub(super) fn unwrap(
     editor: &mut Editor<'_>,
     entry: Entry<'_>,
-    launch: &Written,
-    gate: &Gate,
+    launch: &WrittenLaunch,
+    gate: &Wrapper,
 ) -> Option<()> {
     let command = entry.command()?;
     let list = match entry.host.command_is_list {
@@ -58,7 +58,7 @@ fn unwrap_command(
     command: &Member,
     list: &Node,
     words: &[String],
-    gate: &Gate,
+    gate: &Wrapper,
 ) -> Option<Option<&'static str>> {
     let items = list.items()?;
     let ours = items.len().checked_sub(words.len())?;

@@ -195,7 +195,7 @@ impl<A: Attested> Filter<A> {
                 (Code::CatalogDrift, format!("its definition could not be checked: {cause}"))
             }
             (Some(name), _) => {
-                let (code, why) = ledger.standing(kind, name).objection()?;
+                let (code, why) = ledger.status(kind, name).objection()?;
                 (code, why.to_owned())
             }
         };

@@ -8,7 +8,7 @@ use super::{
     Attested, Expected, Filter, Lookup, failure,
     fields::Place,
     from_host::LookedUp,
-    ledger::{Finding, Standing},
+    ledger::{Finding, ItemStatus},
     message::{self, Id, Line, Message, refusal},
     scan::{self, Container, Edit, Fault},
 };
@@ -20,7 +20,7 @@ const TEXT_SHOWN: usize = 200;
 const TEXT_QUOTED: usize = 8192;
 
 /// What becomes of one message.
-enum Fate {
+enum Treatment {
     Unchanged,
     Rewritten(Vec<u8>),
     Dropped,
@@ -49,18 +49,18 @@ impl<A: Attested> Filter<A> {
         };
         let (mut passed, mut is_whole, mut looked_up) = (Vec::new(), true, None);
         for message in &read.messages {
-            let fate = match message {
-                Ok(message) => self.fate(message, &mut looked_up),
+            let treatment = match message {
+                Ok(message) => self.treatment(message, &mut looked_up),
                 Err(fault) => Err(*fault),
             };
-            let fate = fate.unwrap_or_else(|fault| {
+            let treatment = treatment.unwrap_or_else(|fault| {
                 looked_up = self.drop_possible_answer(&fault.to_string()).or(looked_up.take());
-                Fate::Dropped
+                Treatment::Dropped
             });
-            is_whole &= matches!(fate, Fate::Unchanged);
-            match (fate, message) {
-                (Fate::Unchanged, Ok(message)) => passed.push(Cow::from(message.object.text)),
-                (Fate::Rewritten(text), _) => passed.push(text.into()),
+            is_whole &= matches!(treatment, Treatment::Unchanged);
+            match (treatment, message) {
+                (Treatment::Unchanged, Ok(message)) => passed.push(Cow::from(message.object.text)),
+                (Treatment::Rewritten(text), _) => passed.push(text.into()),
                 _ => {}
             }
         }
@@ -98,13 +98,13 @@ impl<A: Attested> Filter<A> {
         self.lookup.take().map(|lookup| LookedUp { kind: lookup.kind, failure })
     }
 
-    fn fate(
+    fn treatment(
         &mut self,
         message: &Message<'_>,
         looked_up: &mut Option<LookedUp>,
-    ) -> Result<Fate, Fault> {
+    ) -> Result<Treatment, Fault> {
         if self.has_stopped {
-            return Ok(Fate::Dropped);
+            return Ok(Treatment::Dropped);
         }
         if let Some(method) = message.method.as_deref() {
             match (method, &mut self.ledger) {
@@ -117,7 +117,7 @@ impl<A: Attested> Filter<A> {
         if let Some(lookup) = self.lookup.take_if(|lookup| Some(&lookup.id) == message.id.as_ref())
         {
             *looked_up = self.continue_lookup(lookup, message);
-            return Ok(Fate::Dropped);
+            return Ok(Treatment::Dropped);
         }
         let pending = message.id.as_ref().and_then(|id| Some((id, *self.pending.get(id)?)));
         let Some((id, pending)) = pending else {
@@ -128,7 +128,7 @@ impl<A: Attested> Filter<A> {
             let id = self.quote(message.id.as_ref().map_or("null", Id::as_str).as_bytes());
             let cause = format!("it answers the id {id}, which no pending request has");
             *looked_up = self.drop_possible_answer(&cause).or(looked_up.take());
-            return Ok(Fate::Dropped);
+            return Ok(Treatment::Dropped);
         };
         let result = match message.result.filter(|result| *result != b"null") {
             Some(result) => self.check_result(pending.expected, result),
@@ -145,32 +145,32 @@ impl<A: Attested> Filter<A> {
         }
         self.pending.remove(id);
         Ok(match rewritten {
-            _ if self.has_stopped => Fate::Dropped,
-            Some(text) => Fate::Rewritten(text),
-            None => Fate::Unchanged,
+            _ if self.has_stopped => Treatment::Dropped,
+            Some(text) => Treatment::Rewritten(text),
+            None => Treatment::Unchanged,
         })
     }
 
-    fn fail_answer(&mut self, id: &Id, fault: Fault) -> Fate {
+    fn fail_answer(&mut self, id: &Id, fault: Fault) -> Treatment {
         self.drop_from_server(&fault.to_string());
         if self.enforces {
             self.fail_request(id, fault);
         }
         self.pending.remove(id);
-        Fate::Dropped
+        Treatment::Dropped
     }
 
     /// For a message that answers no request.
-    fn unless_too_deep(&mut self, message: &Message<'_>) -> Fate {
+    fn unless_too_deep(&mut self, message: &Message<'_>) -> Treatment {
         if !message.object.is_too_deep() {
-            return Fate::Unchanged;
+            return Treatment::Unchanged;
         }
         let cause = Fault::TooDeep.to_string();
         self.drop_from_server(&cause);
         if let Some(id) = message.id.as_ref().filter(|_| self.enforces) {
             self.answer_server(id, &failure(&format!("dropped the request: {cause}")));
         }
-        Fate::Dropped
+        Treatment::Dropped
     }
 
     /// The result without what is withheld, if anything is.
@@ -259,26 +259,26 @@ impl<A: Attested> Filter<A> {
         let findings = ledger.judge(kind, listing, items.iter().copied(), &self.redactor);
         let stops = self.enforces
             && ledger.stops_on_drift()
-            && findings.iter().any(|finding| finding.standing == Standing::Drifted);
+            && findings.iter().any(|finding| finding.status == ItemStatus::Drifted);
         let action = match self.enforces {
             true if stops => "ending the session over",
             true => "withheld",
             false => "would withhold",
         };
-        self.report(&findings, Standing::Drifted, action);
-        self.report(&findings, Standing::Unprobed, action);
+        self.report(&findings, ItemStatus::Drifted, action);
+        self.report(&findings, ItemStatus::Unprobed, action);
         if stops {
             let cause = format!("the server's {} differ from its receipt", message::key(kind));
             self.stop(&refusal(Code::CatalogDrift, &format!("{cause}; {}", self.how_to_accept)));
         }
         let judged = items.iter().zip(findings);
-        judged.filter(|(_, it)| it.standing == Standing::Permitted).map(|(item, _)| *item).collect()
+        judged.filter(|(_, it)| it.status == ItemStatus::Permitted).map(|(item, _)| *item).collect()
     }
 
-    fn report(&mut self, findings: &[Finding], standing: Standing, action: &str) {
-        let findings = findings.iter().filter(|finding| finding.standing == standing);
+    fn report(&mut self, findings: &[Finding], status: ItemStatus, action: &str) {
+        let findings = findings.iter().filter(|finding| finding.status == status);
         let reports: Vec<_> = findings.filter_map(|finding| finding.report.as_ref()).collect();
-        let Some((code, _)) = standing.objection().filter(|_| !reports.is_empty()) else {
+        let Some((code, _)) = status.objection().filter(|_| !reports.is_empty()) else {
             return;
         };
         let shown = reports.iter().take(REPORTS_SHOWN);
@@ -286,7 +286,7 @@ impl<A: Attested> Filter<A> {
         if reports.len() > REPORTS_SHOWN {
             lines.push(format!("and {} more", reports.len() - REPORTS_SHOWN));
         }
-        if standing == Standing::Drifted {
+        if status == ItemStatus::Drifted {
             lines.push(self.how_to_accept.clone());
         }
         self.effects.notices.push(lines.join("\n"));

@@ -47,14 +47,14 @@ impl Attested for Allowed {
 
 /// What may be done with a definition, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Standing {
+pub(super) enum ItemStatus {
     Permitted,
     /// Attested, and withheld by `only-probed-tools`.
     Unprobed,
     Drifted,
 }
 
-impl Standing {
+impl ItemStatus {
     /// Why it cannot be used.
     pub fn objection(self) -> Option<(Code, &'static str)> {
         match self {
@@ -67,9 +67,9 @@ impl Standing {
 
 /// The session's knowledge of one list.
 #[derive(Default)]
-struct Seen {
-    /// Each name's standing, and the listing that showed it.
-    names: HashMap<Sha256, (Standing, u64)>,
+struct KnownList {
+    /// Each name's status, and the listing that showed it.
+    names: HashMap<Sha256, (ItemStatus, u64)>,
     listings: u64,
     /// Listings before this one are out of date.
     valid_from: u64,
@@ -78,7 +78,7 @@ struct Seen {
 
 pub(super) struct Ledger<A> {
     attested: A,
-    seen: HashMap<ItemKind, Seen>,
+    seen: HashMap<ItemKind, KnownList>,
     reported: HashSet<Sha256>,
 }
 
@@ -108,7 +108,7 @@ impl<'a> Index<'a> {
 
 /// One definition, judged.
 pub(super) struct Finding {
-    pub standing: Standing,
+    pub status: ItemStatus,
     /// What is wrong, the first time that this definition is seen.
     pub report: Option<String>,
 }
@@ -151,7 +151,7 @@ impl<A: Attested> Ledger<A> {
         (seen.valid_from, seen.is_complete) = (seen.listings + 1, false);
     }
 
-    /// Whether [`Self::standing`] rests on what the server offers now.
+    /// Whether [`Self::status`] rests on what the server offers now.
     pub fn is_current(&self, kind: ItemKind, name: &str) -> bool {
         self.seen.get(&kind).is_some_and(|seen| {
             let listed = seen.names.get(&Sha256::of(name));
@@ -168,18 +168,18 @@ impl<A: Attested> Ledger<A> {
 
     /// By its last definition in this session. A name that the server does not list has no
     /// definition that could have changed, so the receipts alone speak for it.
-    pub fn standing(&self, kind: ItemKind, name: &str) -> Standing {
+    pub fn status(&self, kind: ItemKind, name: &str) -> ItemStatus {
         let seen = self.seen.get(&kind);
-        if let Some((standing, _)) = seen.and_then(|seen| seen.names.get(&Sha256::of(name))) {
-            return *standing;
+        if let Some((status, _)) = seen.and_then(|seen| seen.names.get(&Sha256::of(name))) {
+            return *status;
         }
         let items = self.attested.items(kind).into_iter();
         let named = items.filter(|item| item.name.as_str() == name);
-        let standings = named.map(|item| match self.attested.permits(kind, item.digest) {
-            true => Standing::Permitted,
-            false => Standing::Unprobed,
+        let statuses = named.map(|item| match self.attested.permits(kind, item.digest) {
+            true => ItemStatus::Permitted,
+            false => ItemStatus::Unprobed,
         });
-        standings.min().unwrap_or(Standing::Drifted)
+        statuses.min().unwrap_or(ItemStatus::Drifted)
     }
 
     /// Judges the definitions of one page, given as JSON text.
@@ -199,14 +199,15 @@ impl<A: Attested> Ledger<A> {
             // What is past a limit still has a name, under which it must not be called.
             let unread = definition.is_null().then(|| name_in(text)).flatten();
             let name = definition["name"].as_str().or(unread.as_deref()).unwrap_or_default();
-            let mut finding = Finding { standing: Standing::Permitted, report: None };
+            let mut finding = Finding { status: ItemStatus::Permitted, report: None };
             let mut is_known_name = true;
             if definition.is_null() || !self.attested.permits(kind, digest) {
                 let index = index.get_or_insert_with(|| Index::of(self.attested.items(kind)));
                 let before = index.named(name, redactor);
                 is_known_name = !before.is_empty();
                 let is_attested = index.digests.contains(&digest);
-                finding.standing = if is_attested { Standing::Unprobed } else { Standing::Drifted };
+                finding.status =
+                    if is_attested { ItemStatus::Unprobed } else { ItemStatus::Drifted };
                 let reported = unread.as_ref().map_or(digest, Sha256::of);
                 if self.reported.len() < REMEMBERED && self.reported.insert(reported) {
                     finding.report = Some(match unread {
@@ -221,13 +222,13 @@ impl<A: Attested> Ledger<A> {
             let key = Sha256::of(name);
             if is_known_name
                 || seen.names.len() < REMEMBERED
-                || finding.standing == Standing::Unprobed
+                || finding.status == ItemStatus::Unprobed
                 || seen.names.contains_key(&key)
             {
                 // Of two definitions of one name in one listing, the worse counts.
-                let entry = seen.names.entry(key).or_insert((finding.standing, listing));
-                let worst = if entry.1 >= listing { entry.0 } else { Standing::Permitted };
-                *entry = (finding.standing.max(worst), listing.max(entry.1));
+                let entry = seen.names.entry(key).or_insert((finding.status, listing));
+                let worst = if entry.1 >= listing { entry.0 } else { ItemStatus::Permitted };
+                *entry = (finding.status.max(worst), listing.max(entry.1));
             }
             finding
         });

@@ -1,6 +1,6 @@
 //! Claude Code.
 
-use super::{Host, USUAL};
+use crate::hosts::host::{Host, USUAL};
 
 pub(super) const HOST: Host = Host {
     id: "claude-code",

@@ -1,7 +1,10 @@
 //! Claude Desktop.
 
-use super::{Host, USUAL};
-use crate::hosts::{folders::children, variables::Variables};
+use crate::hosts::{
+    folders::children,
+    host::{Host, USUAL},
+    variables::Variables,
+};
 
 pub(super) const HOST: Host = Host {
     id: "claude-desktop",

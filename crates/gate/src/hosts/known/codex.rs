@@ -1,7 +1,10 @@
 //! Codex. It refuses an entry that has both a command and a key meant for a URL.
 
-use super::{Host, USUAL};
-use crate::hosts::{syntax::Syntax, variables::Variables};
+use crate::hosts::{
+    host::{Host, USUAL},
+    syntax::Syntax,
+    variables::Variables,
+};
 
 pub(super) const HOST: Host = Host {
     id: "codex",

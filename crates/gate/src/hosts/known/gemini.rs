@@ -1,7 +1,9 @@
 //! Gemini CLI.
 
-use super::{Host, USUAL};
-use crate::hosts::variables::Variables;
+use crate::hosts::{
+    host::{Host, USUAL},
+    variables::Variables,
+};
 
 pub(super) const HOST: Host = Host {
     id: "gemini",

@@ -1,7 +1,10 @@
 //! Visual Studio Code, in each of its editions and profiles.
 
-use super::{Host, USUAL};
-use crate::hosts::{folders::children, variables::Variables};
+use crate::hosts::{
+    folders::children,
+    host::{Host, USUAL},
+    variables::Variables,
+};
 
 pub(super) const HOST: Host = Host {
     id: "vscode",

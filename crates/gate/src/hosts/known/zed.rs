@@ -1,7 +1,9 @@
 //! Zed. Its older entries, which nest the command in a table, are read too.
 
-use super::{Host, USUAL};
-use crate::hosts::variables::Variables;
+use crate::hosts::{
+    host::{Host, USUAL},
+    variables::Variables,
+};
 
 pub(super) const HOST: Host = Host {
     id: "zed",

@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::{Kind, Member, Node, Syntax};
+use super::{
+    Syntax,
+    tree::{Kind, Member, Node},
+};
 
 /// Collects edits to one text. They must not overlap.
 pub(in crate::hosts) struct Editor<'a> {

@@ -2,7 +2,7 @@
 
 use jsonc_parser::{CollectOptions, ParseOptions, ast::Value, common::Ranged, parse_to_ast};
 
-use super::{Kind, Member, Node};
+use super::tree::{Kind, Member, Node};
 
 /// What no host reads is refused, so that a file which is already broken is not edited.
 const OPTIONS: ParseOptions = ParseOptions {

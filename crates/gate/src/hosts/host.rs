@@ -1,0 +1,48 @@
+//! What differs between hosts.
+
+use std::path::PathBuf;
+
+use super::{folders::Folders, syntax::Syntax, variables::Variables};
+
+pub(super) struct Host {
+    /// Its name in reports.
+    pub(super) id: &'static str,
+    pub(super) user_files: fn(&Folders) -> Vec<PathBuf>,
+    /// How the paths of a project's own files end.
+    pub(super) project_files: &'static [&'static str],
+    pub(super) syntax: Syntax,
+    pub(super) variables: Variables,
+    pub(super) servers_key: &'static str,
+    /// A table of projects by path, each with servers of its own.
+    pub(super) projects_key: Option<&'static str>,
+    /// Whether `command` is a list that holds the arguments too.
+    pub(super) command_is_list: bool,
+    pub(super) env_key: &'static str,
+    /// The usual one first.
+    pub(super) url_keys: &'static [&'static str],
+    pub(super) headers_key: &'static str,
+    /// Keys that name the variables which hold a bearer token, and other headers.
+    pub(super) header_variable_keys: Option<(&'static str, &'static str)>,
+    /// The `type` of a process, and the usual one of a URL.
+    pub(super) types: (&'static str, &'static str),
+    /// Keys which, unless false, mean that the host itself gets the credentials for a URL.
+    pub(super) login_keys: &'static [&'static str],
+}
+
+/// The form that most hosts share, and how a file of no known host is read.
+pub(super) const USUAL: Host = Host {
+    id: "other",
+    user_files: |_| Vec::new(),
+    project_files: &[],
+    syntax: Syntax::Json,
+    variables: Variables::Braced,
+    servers_key: "mcpServers",
+    projects_key: None,
+    command_is_list: false,
+    env_key: "env",
+    url_keys: &["url", "serverUrl", "httpUrl"],
+    headers_key: "headers",
+    header_variable_keys: None,
+    types: ("stdio", "http"),
+    login_keys: &["oauth", "auth"],
+};

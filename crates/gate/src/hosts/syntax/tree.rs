@@ -1,0 +1,64 @@
+//! A parsed file, with the place of each part in its text.
+
+use std::ops::Range;
+
+pub(in crate::hosts) struct Node {
+    pub(super) span: Range<usize>,
+    pub(super) kind: Kind,
+}
+
+pub(super) enum Kind {
+    /// A string's value, or a number as written.
+    Text(String),
+    Flag(bool),
+    Null,
+    List(Vec<Node>),
+    /// Members between braces, with commas.
+    Braced(Vec<Member>),
+    /// A TOML table with a member on each line.
+    Lines(Vec<Member>),
+}
+
+pub(in crate::hosts) struct Member {
+    pub(in crate::hosts) key: String,
+    pub(super) key_span: Range<usize>,
+    pub(in crate::hosts) value: Node,
+}
+
+impl Node {
+    pub(in crate::hosts) fn text(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Text(text) => Some(text),
+            Kind::Flag(flag) => Some(if *flag { "true" } else { "false" }),
+            _ => None,
+        }
+    }
+
+    pub(in crate::hosts) fn items(&self) -> Option<&[Self]> {
+        match &self.kind {
+            Kind::List(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    pub(in crate::hosts) fn is_table(&self) -> bool {
+        matches!(self.kind, Kind::Braced(_) | Kind::Lines(_))
+    }
+
+    pub(in crate::hosts) fn members(&self) -> &[Member] {
+        match &self.kind {
+            Kind::Braced(members) | Kind::Lines(members) => members,
+            _ => &[],
+        }
+    }
+
+    /// Of repeated keys the last counts, as it does for hosts. A null is no value.
+    pub(in crate::hosts) fn member(&self, key: &str) -> Option<&Member> {
+        let member = self.members().iter().rfind(|member| member.key == key);
+        member.filter(|member| !matches!(member.value.kind, Kind::Null))
+    }
+
+    pub(in crate::hosts) fn get(&self, key: &str) -> Option<&Self> {
+        self.member(key).map(|member| &member.value)
+    }
+}
