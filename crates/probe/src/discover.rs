@@ -7,11 +7,8 @@ use mcp_probe_receipt::{CallStatus, Redacted, Status};
 use serde_json::{Value, json};
 
 use crate::{
-    Call, Purpose, Report, ServerSpec,
-    checks::{calls, name_of},
-    contract::escape_all,
-    journal::Journal,
-    run::converse,
+    Call, Purpose, Report, ServerSpec, checks::calls, contract::escape_all, definition::name_of,
+    report_builder::ReportBuilder, run::run_session,
 };
 
 const REASON_CHARACTERS: usize = 160;
@@ -28,18 +25,18 @@ pub struct Draft {
 pub async fn discover(spec: &ServerSpec, server: Server) -> (Report, Option<Vec<Draft>>) {
     let mut spec = spec.clone();
     (spec.purpose, spec.sidecar, spec.server.probe_tools) = (Purpose::Attest, Ok(None), false);
-    let mut journal = Journal::new(&spec, &server);
-    let seen = converse(&mut journal).await;
-    let mut checks = journal.report.checks.iter();
+    let mut builder = ReportBuilder::new(&spec, &server);
+    let seen = run_session(&mut builder).await;
+    let mut checks = builder.report.checks.iter();
     let is_broken = checks.any(|check| check.status == Status::Fail && check.name != calls::NAME);
-    let Some(seen) = seen.filter(|_| !is_broken) else { return (journal.finish(), None) };
-    let mut inputs = seen.made.unwrap_or_default().generated_inputs;
+    let Some(seen) = seen.filter(|_| !is_broken) else { return (builder.finish(), None) };
+    let mut inputs = seen.inputs.unwrap_or_default().generated_inputs;
     let mut known = HashSet::new();
     let names =
         seen.tools.iter().map(name_of).filter(|name| !name.is_empty() && known.insert(*name));
-    let names: Vec<(&str, Redacted)> = names.map(|name| (name, journal.name(name))).collect();
-    let redactor = journal.redactor().clone();
-    let report = journal.finish();
+    let names: Vec<(&str, Redacted)> = names.map(|name| (name, builder.name(name))).collect();
+    let redactor = builder.redactor().clone();
+    let report = builder.finish();
     let calls: HashMap<_, _> = report.calls().iter().map(|call| (&call.tool, call)).collect();
     let skipped: HashMap<_, _> =
         report.coverage.skipped.iter().map(|tool| (&tool.tool, &tool.reason)).collect();

@@ -18,7 +18,7 @@ pub(crate) fn is_about_permissions(error: &str) -> bool {
     mentions(error, &[], &PERMISSION_WORDS)
 }
 
-pub(super) fn is_worth_retrying(error: &str, marks: Option<&[ErrorMark]>) -> bool {
+pub(crate) fn is_worth_retrying(error: &str, marks: Option<&[ErrorMark]>) -> bool {
     match marks {
         Some(marks) => has_any(error, marks),
         None => mentions(error, &PASSING_CODES, &PASSING_WORDS),
@@ -26,7 +26,7 @@ pub(super) fn is_worth_retrying(error: &str, marks: Option<&[ErrorMark]>) -> boo
 }
 
 /// Case is ignored.
-pub(super) fn has_any(error: &str, marks: &[ErrorMark]) -> bool {
+pub(crate) fn has_any(error: &str, marks: &[ErrorMark]) -> bool {
     !marks.is_empty() && {
         let error = error.to_lowercase();
         marks.iter().any(|mark| holds(&error, &mark.to_string().to_lowercase()))
@@ -34,7 +34,7 @@ pub(super) fn has_any(error: &str, marks: &[ErrorMark]) -> bool {
 }
 
 /// Whether `mark` occurs in `error`; a number must occur whole.
-pub(super) fn holds(error: &str, mark: &str) -> bool {
+pub(crate) fn holds(error: &str, mark: &str) -> bool {
     if mark.parse::<i64>().is_err() {
         return error.contains(mark);
     }

@@ -8,25 +8,28 @@ mod call;
 mod checks;
 mod contract;
 mod deadline;
+mod definition;
 mod discover;
+mod error_text;
+mod finding;
 mod issue;
-mod journal;
 mod report;
+mod report_builder;
 mod run;
 mod safety;
 mod sample;
 mod schema;
-mod secrets;
-mod spec;
 mod suggestion;
 
-pub use contract::{Config, DEFAULT_SIDECAR, Declaration, PLACEHOLDER_TOOL, Sidecar, Transport};
+pub use contract::{
+    Config, DEFAULT_SIDECAR, Declaration, Overrides, PLACEHOLDER_TOOL, Purpose, ServerSpec,
+    Sidecar, SidecarChoice, Target, Transport,
+};
 pub use discover::{Draft, discover};
 pub use issue::Issue;
 pub use mcp_probe_receipt::wording::{counted, listed};
 pub use report::{Call, Check, Report};
 pub use run::probe;
-pub use spec::{Overrides, Purpose, ServerSpec, SidecarChoice, Target};
 
 /// Why a contract cannot be used. It quotes no value.
 #[derive(Debug, thiserror::Error)]

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::{
     Check, Issue, Report, ServerSpec, Transport,
-    call::is_about_permissions,
-    checks::Finding,
+    error_text::is_about_permissions,
+    finding::Finding,
     issue::Code,
     report::{ServerInfo, millis_since},
 };
@@ -19,7 +19,7 @@ const NAME_CHARACTERS: usize = 256;
 /// More of a text than this is not even read, since redacting it takes several times its size.
 const READ_BYTES: usize = 64 * 1024;
 
-pub(crate) struct Journal<'a> {
+pub(crate) struct ReportBuilder<'a> {
     pub(crate) spec: &'a ServerSpec,
     pub(crate) server: &'a Server,
     pub(crate) report: Report,
@@ -27,7 +27,7 @@ pub(crate) struct Journal<'a> {
     started: Instant,
 }
 
-impl<'a> Journal<'a> {
+impl<'a> ReportBuilder<'a> {
     pub(crate) fn new(spec: &'a ServerSpec, server: &'a Server) -> Self {
         let report = Report {
             name: spec.server.name.as_ref().map(Redacted::scrub),
@@ -127,6 +127,10 @@ impl<'a> Journal<'a> {
 
     pub(crate) fn status(&self) -> Status {
         self.report.checks.iter().map(|check| check.status).max().unwrap_or(Status::Fail)
+    }
+
+    pub(crate) fn has_failed(&self, name: &str) -> bool {
+        self.report.checks.iter().any(|check| check.name == name && check.status == Status::Fail)
     }
 
     pub(crate) fn finish(mut self) -> Report {

@@ -2,56 +2,55 @@
 
 use std::{sync::Arc, time::Instant};
 
-use mcp_probe_client::{self as client, Listed, Options, Server, Session, StderrLine, StderrRule};
+use mcp_probe_client::{self as client, Listed, Options, Server, Session};
 use mcp_probe_receipt::Status;
 use serde_json::Value;
 
 use crate::{
     Error, Purpose, Report, ServerSpec,
-    call::{self, Made},
-    checks::{
-        Finding, anonymous, catalog_policy, connection, coverage, definitions, lists, stderr,
-    },
+    call::{self, CallInputs},
+    checks::{self, anonymous, calls, catalog_policy, connection, lists, stderr},
     counted,
+    finding::Finding,
     issue::Code,
-    journal::Journal,
     report::millis_since,
+    report_builder::ReportBuilder,
 };
 
 /// Probes `server`, which the caller has made from `spec`. Whatever goes wrong is in the report.
 pub async fn probe(spec: &ServerSpec, server: Server) -> Report {
-    let mut journal = Journal::new(spec, &server);
+    let mut builder = ReportBuilder::new(spec, &server);
     if spec.purpose == Purpose::Attest {
-        journal.hide_home();
+        builder.hide_home();
     }
-    let Some(seen) = converse(&mut journal).await else { return journal.finish() };
-    if let Some(made) = &seen.made {
-        anonymous::check(&mut journal, &made.repeatable).await;
+    let Some(seen) = run_session(&mut builder).await else { return builder.finish() };
+    if let Some(inputs) = &seen.inputs {
+        anonymous::check(&mut builder, &inputs.repeatable).await;
     }
     if spec.purpose == Purpose::Attest {
-        record_variants(&mut journal, &seen).await;
+        record_variants(&mut builder, &seen).await;
     }
     let tools = Arc::unwrap_or_clone(seen.tools);
-    journal.report.tools = journal.summarise(tools, &["name", "description", "inputSchema"]);
-    journal.report.prompts = journal.summarise(seen.prompts, &["name", "description"]);
-    journal.finish()
+    builder.report.tools = builder.summarise(tools, &["name", "description", "inputSchema"]);
+    builder.report.prompts = builder.summarise(seen.prompts, &["name", "description"]);
+    builder.finish()
 }
 
 /// What one session saw, unredacted.
-pub(crate) struct Seen {
+pub(crate) struct SessionRecord {
     introduction: mcp_probe_client::Introduction,
     pub(crate) tools: Arc<Vec<Value>>,
     prompts: Vec<Value>,
-    pub(crate) made: Option<Made>,
+    pub(crate) inputs: Option<CallInputs>,
 }
 
 /// The main session, from its start to its close. `None` if it got no list of tools.
-pub(crate) async fn converse(journal: &mut Journal<'_>) -> Option<Seen> {
-    if let Some(error) = journal.spec.sidecar_error() {
+pub(crate) async fn run_session(builder: &mut ReportBuilder<'_>) -> Option<SessionRecord> {
+    if let Some(error) = builder.spec.sidecar_error() {
         let is_missing = matches!(error, Error::File(error) if error.is_missing());
         let code = if is_missing { Code::SIDECAR_MISSING } else { Code::SIDECAR_INVALID };
-        connection::resolved(journal);
-        journal.check(
+        connection::resolved(builder);
+        builder.check(
             "Tool sidecar",
             Finding::fail(code, error.to_string().replace('\n', "; ")),
             None,
@@ -59,87 +58,71 @@ pub(crate) async fn converse(journal: &mut Journal<'_>) -> Option<Seen> {
         return None;
     }
     let started = Instant::now();
-    let connected = Session::connect(journal.server, &first_options(journal.spec)).await;
+    let connected = Session::connect(builder.server, &first_options(builder.spec)).await;
     let latency_ms = millis_since(started);
     let mut session = match connected {
         Ok(session) => session,
         Err(failure) => {
-            connection::failed(journal, &failure, latency_ms).await;
-            stderr::check(journal, &failure.output);
+            connection::failed(builder, &failure, latency_ms).await;
+            stderr::check(builder, &failure.output);
             return None;
         }
     };
-    connection::resolved(journal);
-    if let Some(sidecar) = journal.spec.sidecar() {
+    connection::resolved(builder);
+    if let Some(sidecar) = builder.spec.sidecar() {
         let message = format!("{} in {}", counted(sidecar.calls(), "call"), sidecar.path.display());
-        journal.check("Tool sidecar", Finding::pass(message), None);
+        builder.check("Tool sidecar", Finding::pass(message), None);
     }
-    connection::made(journal, session.introduction(), latency_ms);
-    let seen = examine(journal, &mut session).await;
-    stderr::check(journal, &session.close().await);
+    connection::made(builder, session.introduction(), latency_ms);
+    let seen = examine(builder, &mut session).await;
+    stderr::check(builder, &session.close().await);
     seen
 }
 
-async fn examine(journal: &mut Journal<'_>, session: &mut Session) -> Option<Seen> {
-    let spec = journal.spec;
+async fn examine(builder: &mut ReportBuilder<'_>, session: &mut Session) -> Option<SessionRecord> {
+    let spec = builder.spec;
     let introduction = session.introduction().clone();
-    let tools = Arc::new(lists::tools(journal, session).await?);
-    journal.spare_names(&tools);
-    journal.report.coverage.listed = u32::try_from(tools.len()).unwrap_or(u32::MAX);
-    definitions::check(journal, &tools, &introduction).await;
-    let policy = catalog_policy::check(&spec.catalog_policy, &tools);
-    let breaks_policy = policy.as_ref().is_some_and(|finding| finding.status == Status::Fail);
-    if let Some(finding) = policy {
-        journal.check(catalog_policy::NAME, finding, None);
-    }
-    let expected = &spec.catalog_policy.expected;
-    if let Some(sidecar) = spec.sidecar().filter(|_| !expected.is_empty()) {
-        journal.check(coverage::NAME, coverage::check(sidecar, expected), None);
-    }
-    let resources = lists::resources(journal, session).await;
-    journal.report.resources = journal.summarise(resources, &["uri", "name", "description"]);
-    let prompts = lists::prompts(journal, session).await;
-    journal.spare_names(&prompts);
-    let mut made = None;
-    if spec.makes_calls() && breaks_policy {
-        journal.advise("no tool was called, because the catalog does not fit the policy");
+    let tools = Arc::new(lists::tools(builder, session).await?);
+    builder.spare_names(&tools);
+    builder.report.coverage.listed = u32::try_from(tools.len()).unwrap_or(u32::MAX);
+    checks::of_tools(builder, &tools, &introduction).await;
+    let resources = lists::resources(builder, session).await;
+    builder.report.resources = builder.summarise(resources, &["uri", "name", "description"]);
+    let prompts = lists::prompts(builder, session).await;
+    builder.spare_names(&prompts);
+    let mut inputs = None;
+    if spec.makes_calls() && builder.has_failed(catalog_policy::NAME) {
+        builder.advise("no tool was called, because the catalog does not fit the policy");
     } else if spec.makes_calls() {
-        made = Some(call::make_all(journal, session, &tools).await);
+        let started = Instant::now();
+        let (results, used) = call::make_all(builder, session, &tools).await;
+        calls::check(builder, results, millis_since(started));
+        inputs = Some(used);
     }
     if session.has_seen_null_error() {
-        journal.advise(
+        builder.advise(
             r#"answers have "error": null beside their result, which the official TypeScript SDK rejects; leave the key out"#,
         );
     }
-    Some(Seen { introduction, tools, prompts, made })
+    Some(SessionRecord { introduction, tools, prompts, inputs })
 }
 
-async fn record_variants(journal: &mut Journal<'_>, seen: &Seen) {
+async fn record_variants(builder: &mut ReportBuilder<'_>, seen: &SessionRecord) {
     let first =
         Listed { introduction: &seen.introduction, tools: &seen.tools, prompts: &seen.prompts };
     // A failing receipt allows no tool, so further starts of a broken server would be wasted.
-    if journal.status() == Status::Fail {
-        journal.report.catalog = first.to_catalog(journal.redactor());
+    if builder.status() == Status::Fail {
+        builder.report.catalog = first.to_catalog(builder.redactor());
         return;
     }
-    let (server, options) = (journal.server, start_options(journal.spec));
-    let recorded = client::record_variants(server, &options, first, journal.redactor()).await;
-    (journal.report.catalog, journal.report.fields) = (recorded.catalog, recorded.fields);
-    recorded.missed.iter().for_each(|missed| journal.advise(&missed.to_string()));
-}
-
-pub(crate) fn options(spec: &ServerSpec) -> Options {
-    let rules = spec.stderr_rules.clone();
-    let rule: StderrRule = Arc::new(move |line| match line {
-        _ if rules.is_fatal(line) => StderrLine::Fatal,
-        _ if rules.is_allowed(line) => StderrLine::Allowed,
-        _ => StderrLine::Ordinary,
-    });
-    Options { timeout: spec.timeout(), stderr_rule: Some(rule) }
+    let (server, options) = (builder.server, start_options(builder.spec));
+    let recorded = client::record_variants(server, &options, first, builder.redactor()).await;
+    (builder.report.catalog, builder.report.fields) = (recorded.catalog, recorded.fields);
+    recorded.missed.iter().for_each(|missed| builder.advise(&missed.to_string()));
 }
 
 fn start_options(spec: &ServerSpec) -> Options {
-    Options { timeout: spec.connect_timeout.unwrap_or(spec.timeout()), ..options(spec) }
+    Options { timeout: spec.connect_timeout.unwrap_or(spec.timeout()), ..spec.client_options() }
 }
 
 /// Only the first connection can have a person waiting on it.

@@ -4,11 +4,10 @@ use mcp_probe_receipt::Status;
 use serde_json::Value;
 
 use super::{
-    error_text,
     outcome::Outcome,
     payload::{ENVELOPE_KEYS, Payload},
 };
-use crate::{contract::Expect, counted, schema::Schema};
+use crate::{contract::Expect, counted, error_text, schema::Schema};
 
 /// One assertion's outcome, before redaction.
 pub(super) struct Judged {

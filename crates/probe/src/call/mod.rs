@@ -1,7 +1,6 @@
 //! Makes the calls, with their retries, and records what came of them.
 
 mod assertions;
-mod error_text;
 mod judgement;
 mod outcome;
 mod payload;
@@ -17,23 +16,24 @@ use mcp_probe_client::{Error, Session};
 use mcp_probe_receipt::{Assertion, Attempt, CallSource, CallStatus, Redacted, Status};
 use serde_json::{Value, json};
 
-pub(crate) use self::{
-    error_text::{is_about_authorisation, is_about_permissions},
-    outcome::{is_refusal, is_success},
-    withheld::Withheld,
-};
 use self::{
     judgement::{Judgement, Origin, Terms, call_status, judge},
     outcome::{Answer, Outcome, payload_of},
     plan::{Action, Step},
 };
+pub(crate) use self::{
+    outcome::{is_refusal, is_success},
+    withheld::Withheld,
+};
 use crate::{
-    Call, checks,
+    Call,
     contract::Case,
     deadline::{SCHEMA_WORK, within},
+    definition::name_of,
+    error_text,
     issue::Code,
-    journal::{Journal, brief},
     report::millis_since,
+    report_builder::{ReportBuilder, brief},
     safety,
 };
 
@@ -45,7 +45,7 @@ const REPEATED_TOOLS: usize = 5;
 
 /// What later steps need to know of the calls, unredacted.
 #[derive(Default)]
-pub(crate) struct Made {
+pub(crate) struct CallInputs {
     /// Safe calls that passed: the tool and its input.
     pub(crate) repeatable: Vec<(String, Value)>,
     /// By tool.
@@ -53,29 +53,35 @@ pub(crate) struct Made {
 }
 
 pub(crate) async fn make_all(
-    journal: &mut Journal<'_>,
+    builder: &mut ReportBuilder<'_>,
     session: &mut Session,
     tools: &[Value],
-) -> Made {
-    let (spec, started) = (journal.spec, Instant::now());
+) -> (Vec<Call>, CallInputs) {
+    let spec = builder.spec;
     let steps = match spec.sidecar() {
         Some(sidecar) => plan::of_sidecar(sidecar, tools, session.introduction()),
         None => plan::generated(spec, tools, session.introduction()).await,
     };
     if spec.call_all && spec.sidecar().is_some() {
-        journal.advise("--call-all has no effect with a sidecar, which alone says what is called");
+        builder.advise("--call-all has no effect with a sidecar, which alone says what is called");
     }
     let mut steps: Vec<(usize, Step<'_>)> = steps.into_iter().enumerate().collect();
     // A guess may keep a server busy past its timeout, which must not fail a call that counts.
     steps
         .sort_by_key(|(_, step)| matches!(step.action, Action::Call { origin: Origin::Guess, .. }));
     let withheld = Withheld::new(spec.sidecar());
-    let mut caller =
-        Caller { journal, session, withheld, timeouts: 0, stop: None, made: Made::default() };
+    let mut caller = Caller {
+        builder,
+        session,
+        withheld,
+        timeouts: 0,
+        stop: None,
+        inputs: CallInputs::default(),
+    };
     let (mut calls, mut called) = (Vec::new(), HashSet::new());
     for (position, Step { tool, action }) in steps {
         match (action, caller.stop) {
-            (Action::Skip(reason), _) => caller.journal.skip(tool, &reason),
+            (Action::Skip(reason), _) => caller.builder.skip(tool, &reason),
             (Action::Absent(cause), _) => {
                 let judgement = Judgement::failed(Code::TOOL_NOT_LISTED, cause);
                 calls.push((
@@ -83,44 +89,39 @@ pub(crate) async fn make_all(
                     caller.record(tool, &Case::default(), Origin::Sidecar, judgement),
                 ));
             }
-            (Action::Call { .. }, Some(reason)) => caller.journal.skip(tool, reason),
+            (Action::Call { .. }, Some(reason)) => caller.builder.skip(tool, reason),
             (Action::Call { definition, case, origin }, None) => {
                 called.insert(tool);
                 calls.push((position, caller.call(definition, &case, origin).await));
             }
         }
     }
-    let made = caller.made;
+    let inputs = caller.inputs;
     calls.sort_by_key(|(position, _)| *position);
-    journal.report.coverage.called = u32::try_from(called.len()).unwrap_or(u32::MAX);
-    checks::calls::check(
-        journal,
-        calls.into_iter().map(|(_, call)| call).collect(),
-        millis_since(started),
-    );
-    made
+    builder.report.coverage.called = u32::try_from(called.len()).unwrap_or(u32::MAX);
+    (calls.into_iter().map(|(_, call)| call).collect(), inputs)
 }
 
 struct Caller<'a, 'j> {
-    journal: &'a mut Journal<'j>,
+    builder: &'a mut ReportBuilder<'j>,
     session: &'a mut Session,
     withheld: Withheld,
     /// In a row.
     timeouts: usize,
     /// Why no more calls are made.
     stop: Option<&'static str>,
-    made: Made,
+    inputs: CallInputs,
 }
 
 impl Caller<'_, '_> {
     async fn call(&mut self, definition: &Value, case: &Case, origin: Origin) -> Call {
-        let (tool, started) = (checks::name_of(definition), Instant::now());
+        let (tool, started) = (name_of(definition), Instant::now());
         let (answer, attempts) = self.try_until_settled(tool, case, origin).await;
         let latency_ms = millis_since(started);
         self.watch_health(&answer).await;
         let terms = Terms {
             origin,
-            forgives_guesses: self.journal.spec.forgives_guesses(),
+            forgives_guesses: self.builder.spec.forgives_guesses(),
             expect: case.expect.clone(),
             output_schema: definition["outputSchema"].clone(),
         };
@@ -132,7 +133,7 @@ impl Caller<'_, '_> {
                     "the result takes too long to check against its schema",
                 )
             });
-        let repeatable = &mut self.made.repeatable;
+        let repeatable = &mut self.inputs.repeatable;
         if (judgement.status, &judgement.error) == (CallStatus::Pass, &None)
             && repeatable.len() < REPEATED_TOOLS
             && repeatable.iter().all(|(known, _)| known != tool)
@@ -141,7 +142,7 @@ impl Caller<'_, '_> {
             repeatable.push((tool.to_owned(), case.input.clone()));
         }
         if origin != Origin::Sidecar {
-            self.made.generated_inputs.insert(tool.to_owned(), case.input.clone());
+            self.inputs.generated_inputs.insert(tool.to_owned(), case.input.clone());
         }
         Call { latency_ms, attempts, ..self.record(tool, case, origin, judgement) }
     }
@@ -153,7 +154,7 @@ impl Caller<'_, '_> {
         case: &Case,
         origin: Origin,
     ) -> (Answer, Vec<Attempt>) {
-        let spec = self.journal.spec;
+        let spec = self.builder.spec;
         let is_forgiven = origin == Origin::Guess && spec.forgives_guesses();
         let timeout = if is_forgiven { spec.forgiven_guess_timeout() } else { spec.timeout() };
         let mut attempts = Vec::new();
@@ -189,7 +190,7 @@ impl Caller<'_, '_> {
         self.timeouts =
             if matches!(answer, Err(Error::Timeout { .. })) { self.timeouts + 1 } else { 0 };
         if self.timeouts >= TIMEOUTS_BEFORE_A_PING {
-            let pong = self.session.request("ping", json!({}), self.journal.spec.timeout()).await;
+            let pong = self.session.request("ping", json!({}), self.builder.spec.timeout()).await;
             if matches!(pong, Err(Error::Timeout { .. })) {
                 self.stop = Some("the server had stopped answering");
             }
@@ -201,10 +202,10 @@ impl Caller<'_, '_> {
 
     fn record(&mut self, tool: &str, case: &Case, origin: Origin, judgement: Judgement) -> Call {
         let Judgement { status, code, complaint, error, assertions } = judgement;
-        let issue = code.map(|code| self.journal.issue(code, error.as_deref().unwrap_or_default()));
+        let issue = code.map(|code| self.builder.issue(code, error.as_deref().unwrap_or_default()));
         let said = error
             .map(|error| self.server_words((origin == Origin::Sidecar).then_some(case), &error));
-        let redactor = self.journal.redactor();
+        let redactor = self.builder.redactor();
         let error = match (complaint, said) {
             (Some(complaint), Some(said)) => {
                 Some(brief(redactor, &format!("{complaint}; the error was: {said}")))
@@ -218,8 +219,8 @@ impl Caller<'_, '_> {
         });
         Call {
             assertions: assertions.collect(),
-            tool: self.journal.name(tool),
-            case: case.name.as_ref().map(|name| self.journal.name(name)),
+            tool: self.builder.name(tool),
+            case: case.name.as_ref().map(|name| self.builder.name(name)),
             status,
             latency_ms: 0,
             source: if origin == Origin::Sidecar { CallSource::Sidecar } else { CallSource::Auto },
@@ -230,7 +231,7 @@ impl Caller<'_, '_> {
     }
 
     fn server_words(&mut self, case: Option<&Case>, error: &str) -> Redacted {
-        let redactor = self.withheld.for_error(self.journal.redactor(), case, error);
+        let redactor = self.withheld.for_error(self.builder.redactor(), case, error);
         brief(&redactor, error).shortened(ERROR_CHARACTERS)
     }
 }

@@ -4,8 +4,8 @@ use mcp_probe_client::Error;
 use mcp_probe_receipt::Status;
 use serde_json::Value;
 
-use super::{error_text, payload::Payload};
-use crate::{contract::ErrorMark, issue::Code};
+use super::payload::Payload;
+use crate::{contract::ErrorMark, error_text, issue::Code};
 
 pub(super) type Answer = Result<Value, Error>;
 

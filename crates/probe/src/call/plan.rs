@@ -11,9 +11,9 @@ use serde_json::Value;
 use super::judgement::Origin;
 use crate::{
     PLACEHOLDER_TOOL, ServerSpec, Sidecar,
-    checks::{definitions::reason_to_drop, name_of},
     contract::Case,
     deadline::{SCHEMA_WORK, within},
+    definition::{name_of, reason_to_drop},
     safety, sample, suggestion,
 };
 

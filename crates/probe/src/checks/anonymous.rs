@@ -5,37 +5,36 @@ use std::time::Instant;
 use mcp_probe_client::{Error, List, Server, Session};
 use serde_json::Value;
 
-use super::Finding;
 use crate::{
     ServerSpec,
     call::{is_refusal, is_success},
+    finding::Finding,
     issue::Code,
-    journal::Journal,
     listed,
     report::millis_since,
-    run::options,
+    report_builder::ReportBuilder,
 };
 
 const NAME: &str = "Unauthenticated access";
 
 /// `calls` are safe ones that passed with credentials, so only their absence can explain a refusal.
-pub(crate) async fn check(journal: &mut Journal<'_>, calls: &[(String, Value)]) {
-    let Server::Http(server) = journal.server else { return };
-    if !server.has_credentials() || journal.spec.server.allow_anonymous {
+pub(crate) async fn check(builder: &mut ReportBuilder<'_>, calls: &[(String, Value)]) {
+    let Server::Http(server) = builder.server else { return };
+    if !server.has_credentials() || builder.spec.server.allow_anonymous {
         return;
     }
     let (stranger, started) = (Server::Http(server.without_credentials()), Instant::now());
-    let outcome = match Session::connect(&stranger, &options(journal.spec)).await {
+    let outcome = match Session::connect(&stranger, &builder.spec.client_options()).await {
         Ok(mut session) => {
-            let outcome = try_calls(journal.spec, &mut session, calls).await;
+            let outcome = try_calls(builder.spec, &mut session, calls).await;
             session.close().await;
             outcome
         }
         Err(failure) => refused("the connection", &failure.error),
     };
     match outcome {
-        Ok(finding) => journal.check(NAME, finding, Some(millis_since(started))),
-        Err(cause) => journal
+        Ok(finding) => builder.check(NAME, finding, Some(millis_since(started))),
+        Err(cause) => builder
             .advise(&format!("could not check that the server needs its credentials: {cause}")),
     }
 }

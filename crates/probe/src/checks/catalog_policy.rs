@@ -2,24 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
 use serde_json::Value;
 
-use super::{Finding, name_of};
-use crate::{issue::Code, listed};
+use crate::{
+    contract::CatalogPolicy, definition::name_of, finding::Finding, issue::Code, listed,
+    report_builder::ReportBuilder,
+};
 
 pub(crate) const NAME: &str = "Tool catalog policy";
 
-#[derive(Clone, Default, Serialize)]
-pub(crate) struct CatalogPolicy {
-    pub(crate) expected: BTreeSet<String>,
-    /// An empty list allows no tool at all.
-    pub(crate) allowed: Option<BTreeSet<String>>,
-    pub(crate) forbidden: BTreeSet<String>,
+pub(super) fn check(builder: &mut ReportBuilder<'_>, tools: &[Value]) {
+    if let Some(finding) = compare(&builder.spec.catalog_policy, tools) {
+        builder.check(NAME, finding, None);
+    }
 }
 
 /// `None` when there is no policy.
-pub(crate) fn check(policy: &CatalogPolicy, tools: &[Value]) -> Option<Finding> {
+fn compare(policy: &CatalogPolicy, tools: &[Value]) -> Option<Finding> {
     if policy.expected.is_empty() && policy.allowed.is_none() && policy.forbidden.is_empty() {
         return None;
     }

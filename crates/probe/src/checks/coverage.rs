@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::Finding;
-use crate::{Sidecar, counted, issue::Code, listed};
+use crate::{
+    Sidecar, counted, finding::Finding, issue::Code, listed, report_builder::ReportBuilder,
+};
 
-pub(crate) const NAME: &str = "Tool dry-run coverage";
+const NAME: &str = "Tool dry-run coverage";
 
 impl Sidecar {
     /// Those of `expected` that have no entry. A skip counts as one.
@@ -15,8 +16,10 @@ impl Sidecar {
     }
 }
 
-pub(crate) fn check(sidecar: &Sidecar, expected: &std::collections::BTreeSet<String>) -> Finding {
-    match &sidecar.uncovered(expected)[..] {
+pub(super) fn check(builder: &mut ReportBuilder<'_>) {
+    let expected = &builder.spec.catalog_policy.expected;
+    let Some(sidecar) = builder.spec.sidecar().filter(|_| !expected.is_empty()) else { return };
+    let finding = match &sidecar.uncovered(expected)[..] {
         [] => Finding::pass(format!(
             "the sidecar covers {}",
             counted(expected.len(), "expected tool")
@@ -25,5 +28,6 @@ pub(crate) fn check(sidecar: &Sidecar, expected: &std::collections::BTreeSet<Str
             Code::TOOL_DRY_RUN_COVERAGE_MISSING,
             format!("expected tools with no sidecar entry: {}", listed(missing, ", ")),
         ),
-    }
+    };
+    builder.check(NAME, finding, None);
 }

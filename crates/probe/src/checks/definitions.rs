@@ -2,23 +2,21 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use mcp_probe_client::{Introduction, Transport, header_annotation_fault};
+use mcp_probe_client::Introduction;
 use serde_json::Value;
 
-use super::{Finding, name_of};
 use crate::{
     counted,
     deadline::{SCHEMA_WORK, within},
+    definition::{MODERN, name_of, reason_to_drop},
+    finding::Finding,
     issue::Code,
-    journal::Journal,
     listed,
+    report_builder::ReportBuilder,
     schema::{Fault, Schema},
 };
 
 const NAME: &str = "Tool schema validation";
-
-/// From this revision on, a tool may return what is not an object, and ask for headers.
-const MODERN: &str = "2026-07-28";
 
 #[derive(Default)]
 struct Faults {
@@ -28,8 +26,8 @@ struct Faults {
     advice: Vec<(String, Vec<String>)>,
 }
 
-pub(crate) async fn check(
-    journal: &mut Journal<'_>,
+pub(super) async fn check(
+    builder: &mut ReportBuilder<'_>,
     tools: &Arc<Vec<Value>>,
     introduction: &Introduction,
 ) {
@@ -42,16 +40,8 @@ pub(crate) async fn check(
     let (finding, advice) = outcome.unwrap_or_else(|| {
         (Finding::fail(Code::TOOL_SCHEMA_INVALID, "the schemas take too long to check"), Vec::new())
     });
-    journal.check(NAME, finding, None);
-    advice.iter().for_each(|advice| journal.advise(advice));
-}
-
-/// Why the specification has hosts drop this tool on this connection.
-pub(crate) fn reason_to_drop(tool: &Value, introduction: &Introduction) -> Option<String> {
-    let mirrors_headers =
-        introduction.transport == Transport::Http && introduction.protocol_version >= MODERN;
-    let fault = mirrors_headers.then(|| header_annotation_fault(tool))??;
-    Some(format!("hosts must drop it for its x-mcp-header: {fault}"))
+    builder.check(NAME, finding, None);
+    advice.iter().for_each(|advice| builder.advise(advice));
 }
 
 /// The finding, and advice.

@@ -6,49 +6,58 @@ use mcp_probe_client::{Error, List, Session};
 use mcp_probe_receipt::limits::NESTING;
 use serde_json::Value;
 
-use super::{Finding, connection};
-use crate::{Purpose, counted, issue::Code, journal::Journal, report::millis_since};
+use super::connection;
+use crate::{
+    Purpose, counted, finding::Finding, issue::Code, report::millis_since,
+    report_builder::ReportBuilder,
+};
 
 const METHOD_NOT_FOUND: i64 = -32601;
 
 /// `None` when there is no list to go on with. Hosts ask whether or not tools were announced.
-pub(crate) async fn tools(journal: &mut Journal<'_>, session: &mut Session) -> Option<Vec<Value>> {
+pub(crate) async fn tools(
+    builder: &mut ReportBuilder<'_>,
+    session: &mut Session,
+) -> Option<Vec<Value>> {
     const NAME: &str = "Tools discovery";
     let started = Instant::now();
     let listed = session.list(List::Tools).await;
     let latency_ms = Some(millis_since(started));
-    advise_of_left_out(journal, session, "tool");
+    advise_of_left_out(builder, session, "tool");
     let offers = |list| session.introduction().offers(list);
     let tools = match listed {
         Ok(tools) => tools,
         Err(Error::Rpc { .. }) if !offers(List::Tools) => Vec::new(),
         Err(error) => {
-            journal.check(NAME, Finding::fail(code(&error), error.to_string()), latency_ms);
-            connection::explain_refusal(journal, &error).await;
+            builder.check(NAME, Finding::fail(code(&error), error.to_string()), latency_ms);
+            connection::explain_refusal(builder, &error).await;
             return None;
         }
     };
     // A server of prompts or resources alone is complete as it is, and must be able to get a receipt.
-    let needs_none = journal.spec.purpose == Purpose::Attest
+    let needs_none = builder.spec.purpose == Purpose::Attest
         && (offers(List::Prompts) || offers(List::Resources));
     let finding = match tools.len() {
         0 if !needs_none => Finding::warn(Code::NO_TOOLS, "the server lists no tools"),
         count => Finding::pass(counted(count, "tool")),
     };
-    journal.check(NAME, finding, latency_ms);
+    builder.check(NAME, finding, latency_ms);
     Some(tools)
 }
 
-pub(crate) async fn resources(journal: &mut Journal<'_>, session: &mut Session) -> Vec<Value> {
-    if_offered(journal, session, List::Resources, "Resources discovery", "resource").await
+pub(crate) async fn resources(
+    builder: &mut ReportBuilder<'_>,
+    session: &mut Session,
+) -> Vec<Value> {
+    if_offered(builder, session, List::Resources, "Resources discovery", "resource").await
 }
 
-pub(crate) async fn prompts(journal: &mut Journal<'_>, session: &mut Session) -> Vec<Value> {
-    if_offered(journal, session, List::Prompts, "Prompts discovery", "prompt").await
+pub(crate) async fn prompts(builder: &mut ReportBuilder<'_>, session: &mut Session) -> Vec<Value> {
+    if_offered(builder, session, List::Prompts, "Prompts discovery", "prompt").await
 }
 
 async fn if_offered(
-    journal: &mut Journal<'_>,
+    builder: &mut ReportBuilder<'_>,
     session: &mut Session,
     list: List,
     name: &'static str,
@@ -59,11 +68,11 @@ async fn if_offered(
     }
     let started = Instant::now();
     let listed = session.list(list).await;
-    advise_of_left_out(journal, session, noun);
+    advise_of_left_out(builder, session, noun);
     let finding = match &listed {
         Ok(items) => Finding::pass(counted(items.len(), noun)),
         Err(Error::Rpc { code: METHOD_NOT_FOUND, .. }) => {
-            journal.advise(&format!("the server announces {noun}s, and has no {noun}s/list"));
+            builder.advise(&format!("the server announces {noun}s, and has no {noun}s/list"));
             Finding::pass(counted(0, noun))
         }
         // Resources are the server's data. Unlike prompts, they are no part of its catalog.
@@ -72,14 +81,14 @@ async fn if_offered(
         }
         Err(error) => Finding::fail(code(error), error.to_string()),
     };
-    journal.check(name, finding, Some(millis_since(started)));
+    builder.check(name, finding, Some(millis_since(started)));
     listed.unwrap_or_default()
 }
 
 /// A warning would keep the whole server from starting, and the guard withholds only these items.
-fn advise_of_left_out(journal: &mut Journal<'_>, session: &Session, noun: &str) {
+fn advise_of_left_out(builder: &mut ReportBuilder<'_>, session: &Session, noun: &str) {
     if session.left_out() > 0 {
-        journal.advise(&format!(
+        builder.advise(&format!(
             "left out {} that made the list nested more than {NESTING} levels deep",
             counted(session.left_out(), noun)
         ));

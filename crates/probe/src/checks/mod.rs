@@ -1,40 +1,31 @@
-//! One file for each check. A check returns a finding, and never prints.
+//! One file for each check. A check writes findings into the report, and never prints.
+//!
+//! A new check of the tools is a file here and a line in [`of_tools`]. The other checks belong to a
+//! step of the session, and `run` calls them there.
 
 pub(crate) mod anonymous;
 pub(crate) mod calls;
 pub(crate) mod catalog_policy;
 pub(crate) mod connection;
-pub(crate) mod coverage;
-pub(crate) mod definitions;
+mod coverage;
+mod definitions;
 pub(crate) mod lists;
 pub(crate) mod stderr;
 
-use mcp_probe_receipt::Status;
+use std::sync::Arc;
 
-use crate::issue::Code;
+use mcp_probe_client::Introduction;
+use serde_json::Value;
 
-/// A check's outcome, before redaction.
-pub(crate) struct Finding {
-    pub(crate) status: Status,
-    pub(crate) message: String,
-    pub(crate) code: Option<Code>,
-}
+use crate::report_builder::ReportBuilder;
 
-impl Finding {
-    pub(crate) fn pass(message: impl Into<String>) -> Self {
-        Self { status: Status::Pass, message: message.into(), code: None }
-    }
-
-    pub(crate) fn warn(code: Code, message: impl Into<String>) -> Self {
-        Self { status: Status::Warn, message: message.into(), code: Some(code) }
-    }
-
-    pub(crate) fn fail(code: Code, message: impl Into<String>) -> Self {
-        Self { status: Status::Fail, message: message.into(), code: Some(code) }
-    }
-}
-
-/// A tool's name; empty if it has none.
-pub(crate) fn name_of(tool: &serde_json::Value) -> &str {
-    tool["name"].as_str().unwrap_or_default()
+/// The checks of the listed tools, in the report's order. No tool has been called yet.
+pub(crate) async fn of_tools(
+    builder: &mut ReportBuilder<'_>,
+    tools: &Arc<Vec<Value>>,
+    introduction: &Introduction,
+) {
+    definitions::check(builder, tools, introduction).await;
+    catalog_policy::check(builder, tools);
+    coverage::check(builder);
 }

@@ -1,20 +1,16 @@
 //! `mcp-probe.config.json`: many servers, each with its contract.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeSet, HashSet},
     path::{Component, Path, PathBuf},
 };
 
-use serde::Deserialize;
-
 use super::{
+    DEFAULT_SIDECAR, Declaration, Overrides, Purpose, ServerSpec, Sidecar, SidecarChoice, Target,
     document::{Document, Problem, child},
-    stderr_rules,
-    variables::Variables,
+    target::is_package_file,
 };
-use crate::{
-    DEFAULT_SIDECAR, Error, Overrides, Purpose, ServerSpec, Sidecar, SidecarChoice, Target,
-};
+use crate::Error;
 
 const SCHEMA: &str = include_str!("../../../../schemas/config.schema.json");
 
@@ -22,58 +18,6 @@ const SCHEMA: &str = include_str!("../../../../schemas/config.schema.json");
 pub struct Config {
     document: Document,
     servers: Vec<Declaration>,
-}
-
-/// One server as a config declares it. The command line and a host's config fill one in too.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub struct Declaration {
-    pub name: Option<String>,
-    #[serde(skip)]
-    pub target: Target,
-    pub server_args: Vec<String>,
-    pub env: BTreeMap<String, String>,
-    pub cwd: Option<PathBuf>,
-    pub subject: Option<PathBuf>,
-    pub timeout_ms: Option<u64>,
-    pub transport: Option<Transport>,
-    pub headers: BTreeMap<String, String>,
-    pub auth: Option<OAuth>,
-    pub allow_anonymous: bool,
-    pub stderr: StderrPatterns,
-    pub expected_tools: Vec<String>,
-    pub allowed_tools: Option<Vec<String>>,
-    pub forbidden_tools: Vec<String>,
-    pub probe_tools: bool,
-    #[serde(rename = "toolsFile")]
-    pub sidecar: SidecarChoice,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct StderrPatterns {
-    pub allow: Vec<String>,
-    pub fatal: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Transport {
-    Stdio,
-    Http,
-    Sse,
-}
-
-/// OAuth client credentials.
-#[derive(Clone, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct OAuth {
-    pub(crate) client_id: String,
-    pub(crate) client_secret: Option<String>,
-    pub(crate) private_key: Option<String>,
-    pub(crate) algorithm: Option<String>,
-    pub(crate) scope: Option<String>,
-    pub(crate) issuer: Option<String>,
 }
 
 impl Config {
@@ -203,7 +147,7 @@ fn joined(directory: &Path, path: &Path) -> PathBuf {
 
 /// A target that is a relative path, as the server's working directory must see it.
 fn relative_to(directory: &Path, target: &str, has_own_directory: bool) -> String {
-    let is_path = target.starts_with('.') || crate::spec::is_package_file(target);
+    let is_path = target.starts_with('.') || is_package_file(target);
     if !is_path || (directory.as_os_str().is_empty() && !has_own_directory) {
         return target.to_owned();
     }
@@ -223,69 +167,5 @@ fn keep_sidecar_to_its_owner(servers: &mut [Declaration]) {
         if server.sidecar == SidecarChoice::FromWorkingDirectory {
             server.sidecar = SidecarChoice::None;
         }
-    }
-}
-
-impl Declaration {
-    fn problems(&self, pointer: &str) -> Vec<Problem> {
-        let mut problems = Vec::new();
-        for (key, patterns) in [("allow", &self.stderr.allow), ("fatal", &self.stderr.fatal)] {
-            for (index, pattern) in patterns.iter().enumerate() {
-                let error = stderr_rules::compile(pattern).err();
-                problems
-                    .extend(error.map(|error| {
-                        Problem::at(format!("{pointer}/stderr/{key}/{index}"), error)
-                    }));
-            }
-        }
-        for name in self.headers.keys().filter(|name| !crate::spec::is_header_name(name)) {
-            let pointer = child(&child(pointer, "headers"), name);
-            problems.push(Problem::at(
-                pointer,
-                "this is not a header's name; write \"Name\": \"value\"",
-            ));
-        }
-        for name in self.env.keys().filter(|name| name.is_empty() || name.contains(['=', '\0'])) {
-            let pointer = child(&child(pointer, "env"), name);
-            problems.push(Problem::at(
-                pointer,
-                "this is not a variable's name; write \"NAME\": \"value\"",
-            ));
-        }
-        let conflict = crate::spec::transport_conflict(&self.target, self.transport);
-        problems
-            .extend(conflict.map(|conflict| Problem::at(child(pointer, "transport"), conflict)));
-        if self.auth.is_some() && self.target.url().is_none() {
-            problems.push(Problem::at(
-                child(pointer, "auth"),
-                "auth needs a target that is a URL; give a process its credentials in env",
-            ));
-        }
-        problems
-    }
-
-    fn expanded(&self, pointer: &str, problems: &mut Vec<Problem>) -> (Self, Variables) {
-        let (mut server, mut variables) = (self.clone(), Variables::default());
-        let mut expand = |key: &str, inner: &str, text: &mut String| {
-            variables.expand(text, &child(&child(pointer, key), inner), problems);
-        };
-        server.headers.iter_mut().for_each(|(name, value)| expand("headers", name, value));
-        server.env.iter_mut().for_each(|(name, value)| expand("env", name, value));
-        let words = match &mut server.target {
-            Target::Command(words) => &mut words[..],
-            Target::Named(_) => &mut [],
-        };
-        for (key, words) in [("serverArgs", &mut server.server_args[..]), ("command", words)] {
-            words
-                .iter_mut()
-                .enumerate()
-                .for_each(|(index, word)| expand(key, &index.to_string(), word));
-        }
-        if let Some(auth) = &mut server.auth {
-            expand("auth", "clientId", &mut auth.client_id);
-            auth.client_secret.iter_mut().for_each(|text| expand("auth", "clientSecret", text));
-            auth.private_key.iter_mut().for_each(|text| expand("auth", "privateKey", text));
-        }
-        (server, variables)
     }
 }

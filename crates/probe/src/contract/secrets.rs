@@ -4,7 +4,7 @@ use std::{path::Path, sync::LazyLock};
 
 use mcp_probe_receipt::Redactor;
 
-use crate::{Declaration, Target, contract::Variables};
+use super::{Declaration, Target, Variables};
 
 const LAUNCHERS: [&str; 12] = [
     "npx", "npm", "pnpm", "pnpx", "yarn", "bunx", "uvx", "uv", "pipx", "python", "python3",
@@ -30,7 +30,7 @@ impl Declaration {
     }
 }
 
-pub(crate) fn redactor(server: &Declaration, variables: &Variables) -> Redactor {
+pub(super) fn redactor(server: &Declaration, variables: &Variables) -> Redactor {
     let mut redactor = INHERITED.clone();
     server.env.iter().for_each(|(name, value)| redactor.add_variable(name, value));
     server.headers.iter().for_each(|(name, value)| redactor.add_header(name, value));

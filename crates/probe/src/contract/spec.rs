@@ -6,16 +6,16 @@ use std::{
     time::Duration,
 };
 
-use mcp_probe_client::{ClientCredentials, ClientProof, HttpServer, HttpTransport};
-use mcp_probe_receipt::{CallSource, Contract, Redacted, Redactor, Sha256, json};
-use serde::Deserialize;
-
-use crate::{
-    DEFAULT_SIDECAR, Declaration, Error, Sidecar, Transport,
-    checks::catalog_policy::CatalogPolicy,
-    contract::{StderrRules, Variables},
-    secrets,
+use mcp_probe_client::{
+    ClientCredentials, ClientProof, HttpServer, HttpTransport, Options, StderrLine, StderrRule,
 };
+use mcp_probe_receipt::{CallSource, Contract, Redacted, Redactor, Sha256, json};
+
+use super::{
+    CatalogPolicy, DEFAULT_SIDECAR, Declaration, Sidecar, SidecarChoice, StderrRules, Target,
+    Transport, Variables, secrets, target::transport_conflict,
+};
+use crate::Error;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A call on a guess proves little, so it is not waited for long.
@@ -28,24 +28,6 @@ pub enum Purpose {
     Report,
     /// A receipt. Calls are always made, and every variant of the catalog is recorded.
     Attest,
-}
-
-#[derive(Clone, PartialEq, Eq)]
-pub enum Target {
-    /// An npm package, a script, a URL, a package file or a purl.
-    Named(String),
-    /// A program and its arguments.
-    Command(Vec<String>),
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(from = "PathBuf")]
-pub enum SidecarChoice {
-    /// `.mcp-probe.json`, if it is there and calls are on.
-    #[default]
-    FromWorkingDirectory,
-    File(PathBuf),
-    None,
 }
 
 /// The command line's flags. Lists add to a declaration's, and the rest replace its values.
@@ -100,7 +82,7 @@ impl ServerSpec {
         self.call_all
     }
 
-    pub(crate) fn with_variables(
+    pub(super) fn with_variables(
         mut server: Declaration,
         mut variables: Variables,
         overrides: &Overrides,
@@ -225,6 +207,16 @@ impl ServerSpec {
         self.server.timeout_ms.map_or(GUESS_TIMEOUT, Duration::from_millis)
     }
 
+    pub(crate) fn client_options(&self) -> Options {
+        let rules = self.stderr_rules.clone();
+        let rule: StderrRule = Arc::new(move |line| match line {
+            _ if rules.is_fatal(line) => StderrLine::Fatal,
+            _ if rules.is_allowed(line) => StderrLine::Allowed,
+            _ => StderrLine::Ordinary,
+        });
+        Options { timeout: self.timeout(), stderr_rule: Some(rule) }
+    }
+
     pub(crate) fn contract(&self) -> Contract {
         let written = serde_json::json!({
             "sidecar": self.sidecar().map(|sidecar| &sidecar.as_written["tools"]),
@@ -256,52 +248,5 @@ impl Overrides {
         if let Some(path) = &self.tools_file {
             server.sidecar = path.clone().into();
         }
-    }
-}
-
-impl Target {
-    pub fn url(&self) -> Option<&str> {
-        let Self::Named(target) = self else { return None };
-        let (scheme, _) = target.split_once("://")?;
-        ["http", "https"].iter().any(|known| scheme.eq_ignore_ascii_case(known)).then_some(target)
-    }
-
-    /// Whether it is a `.tgz`, a `.whl` or a purl, which must be installed before it can run.
-    pub fn needs_installing(&self) -> bool {
-        matches!(self, Self::Named(target) if is_package_file(target) || target.starts_with("pkg:"))
-    }
-}
-
-impl Default for Target {
-    fn default() -> Self {
-        Self::Command(Vec::new())
-    }
-}
-
-impl From<PathBuf> for SidecarChoice {
-    fn from(path: PathBuf) -> Self {
-        Self::File(path)
-    }
-}
-
-pub(crate) fn is_package_file(target: &str) -> bool {
-    !target.contains("://") && [".tgz", ".whl"].iter().any(|ending| target.ends_with(ending))
-}
-
-pub(crate) fn is_header_name(name: &str) -> bool {
-    !name.is_empty()
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c))
-}
-
-pub(crate) fn transport_conflict(
-    target: &Target,
-    transport: Option<Transport>,
-) -> Option<&'static str> {
-    match (transport?, target.url()) {
-        (Transport::Stdio, Some(_)) => Some("the stdio transport cannot reach a URL"),
-        (Transport::Http | Transport::Sse, None) => {
-            Some("the http and sse transports need a target that starts with http:// or https://")
-        }
-        _ => None,
     }
 }
