@@ -7,7 +7,7 @@ use mcp_probe_receipt::{Bundle, Reason};
 use crate::{
     Error, Service,
     database::{Filter, Row},
-    now,
+    runtime::now,
 };
 
 /// Receipts held at once. A receipt can be 16 MiB; most are a few hundred KiB.

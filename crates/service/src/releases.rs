@@ -1,43 +1,18 @@
 //! The releases of a package, and where each stands under the service's policy.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, PoisonError},
-};
-
-use mcp_probe_receipt::{Bundle, Lock, Reason, Receipt, Sha256, Span, Statement, Time};
+use mcp_probe_receipt::{Bundle, Lock, Reason, Receipt, Statement};
 use mcp_probe_review::{ReleaseStatus, compare_versions};
 
 use crate::{
     Service,
     database::{Filter, LARGEST_PAGE, Package, Unavailable},
-    now, off_thread,
+    runtime::{now, off_thread},
     summary::{Outcome, SubjectSummary, Summary},
+    verdict_cache::Release,
 };
 
 /// Older passes of the same bytes expire sooner, so leaving them out can hardly refuse.
 const MOST_PASSES: usize = 16;
-/// A push or a change of policy ends a remembered verdict at once; this covers the passing of time.
-const REMEMBERED_FOR: Span = Span::from_secs(600);
-
-#[derive(Clone)]
-pub(crate) struct Release {
-    /// Its newest probe, or its revocation if it has none.
-    pub(crate) newest: Summary,
-    pub(crate) standing: ReleaseStatus,
-}
-
-/// The verdict on each package's latest release, since each costs some signature checks.
-#[derive(Default)]
-pub(crate) struct Judged(Mutex<HashMap<String, Remembered>>);
-
-#[derive(Clone)]
-struct Remembered {
-    package: Package,
-    policy: Sha256,
-    until: Time,
-    release: Release,
-}
 
 impl Service {
     /// The newest receipt of each release that `filter` finds, latest release first.
@@ -56,16 +31,12 @@ impl Service {
     }
 
     pub(crate) fn remembered(&self, package: &Package) -> Option<Release> {
-        let policy = self.trust.settings().digest;
-        let judged = self.judged.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = judged.get(&package.key)?;
-        (known.package == *package && known.policy == policy && now() <= known.until)
-            .then(|| known.release.clone())
+        self.verdicts.get(package, self.trust.settings().digest)
     }
 
     /// A revocation may be of a dependency, and so change the verdict on any package.
     pub(crate) fn forget_verdicts(&self) {
-        self.judged.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        self.verdicts.clear();
     }
 
     pub(crate) async fn latest(&self, package: &Package) -> Result<Option<Release>, Unavailable> {
@@ -78,12 +49,7 @@ impl Service {
             return Ok(None);
         };
         let release = Release { standing: self.standing(&newest.subject).await?, newest };
-        let usual = now().plus(REMEMBERED_FOR);
-        let until = release.standing.verified_by.map_or(usual, |(_, until)| until.min(usual));
-        let known =
-            Remembered { package: package.clone(), policy, until, release: release.clone() };
-        let mut judged = self.judged.0.lock().unwrap_or_else(PoisonError::into_inner);
-        judged.insert(package.key.clone(), known);
+        self.verdicts.insert(package, policy, release.clone());
         Ok(Some(release))
     }
 

@@ -13,24 +13,12 @@ use tokio::{
     sync::watch,
 };
 
-use crate::{Service, api};
+use crate::{Limits, Service, api};
 
 /// Also how long an idle connection is kept, so it is above the 60 seconds of common load balancers.
 const HEADER_PATIENCE: Duration = Duration::from_secs(75);
 /// Under the 30 seconds after which orchestrators kill.
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(25);
-
-/// Who may ask, and how often.
-#[derive(Clone, Default)]
-#[non_exhaustive]
-pub struct Limits {
-    /// Readers must show this.
-    pub read_token: Option<String>,
-    /// For each client, pushes and reads apart. Zero means no limit.
-    pub requests_per_minute: u32,
-    /// Where a proxy in front puts the client's address.
-    pub client_address_header: Option<String>,
-}
 
 impl Service {
     /// Answers requests until `stop` is ready.
@@ -46,7 +34,7 @@ impl Service {
             match accepted {
                 Ok((stream, peer)) => {
                     let router = Router::new().fallback_service(router.clone());
-                    tokio::spawn(converse(
+                    tokio::spawn(serve_connection(
                         stream,
                         router.layer(Extension(peer)),
                         stopping.subscribe(),
@@ -68,7 +56,7 @@ impl Service {
     }
 }
 
-async fn converse(stream: TcpStream, router: Router, mut stopping: watch::Receiver<()>) {
+async fn serve_connection(stream: TcpStream, router: Router, mut stopping: watch::Receiver<()>) {
     let _ = stream.set_nodelay(true);
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())

@@ -8,7 +8,7 @@ use std::{
 use mcp_probe_receipt::{Bundle, Code, Reason, Receipt, TrustedSigner};
 use mcp_probe_store::{Home, Overrides, Settings};
 
-use crate::{Error, now};
+use crate::{Error, runtime::now};
 
 /// How long a signer that was removed from the file can still push.
 const REREAD_AFTER: Duration = Duration::from_secs(2);

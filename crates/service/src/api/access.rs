@@ -9,8 +9,7 @@ use axum::{
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use mcp_probe_receipt::Sha256;
 
-use super::Problem;
-use crate::Limits;
+use crate::{Limits, problem::Problem};
 
 /// Comparing digests keeps the time taken from telling how much of a guess was right.
 pub(super) fn expected(limits: &Limits) -> Option<Sha256> {

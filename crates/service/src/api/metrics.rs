@@ -1,5 +1,7 @@
 //! Prometheus metrics. Every label has few values, whatever clients send.
 
+use std::sync::Arc;
+
 use axum::{extract::State, http::header, response::IntoResponse};
 use prometheus_client::{
     encoding::text::encode,
@@ -10,8 +12,6 @@ use prometheus_client::{
     },
     registry::Registry,
 };
-
-use super::Shared;
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -46,8 +46,8 @@ impl Metrics {
     }
 }
 
-pub(super) async fn render(State(shared): State<Shared>) -> impl IntoResponse {
+pub(super) async fn render(State(metrics): State<Arc<Metrics>>) -> impl IntoResponse {
     let mut text = String::new();
-    let _ = encode(&mut text, &shared.metrics.registry);
+    let _ = encode(&mut text, &metrics.registry);
     ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
 }

@@ -2,16 +2,17 @@
 
 mod access;
 mod metrics;
-mod problem;
 mod push;
 mod rate;
 mod receipts;
+mod state;
+mod uploads;
 
 use std::{sync::Arc, time::Instant};
 
 use axum::{
     Json, Router,
-    extract::{FromRef, MatchedPath, Request, State},
+    extract::{MatchedPath, Request, State},
     http::{HeaderValue, StatusCode, header},
     middleware::{Next, from_fn_with_state},
     response::{IntoResponse, Response},
@@ -19,29 +20,15 @@ use axum::{
 };
 use serde_json::json;
 
-use self::{metrics::Metrics, push::Uploads, rate::Rate};
-pub(crate) use self::{problem::Problem, receipts::filter};
-use crate::{Limits, Service, pages};
+use self::{metrics::Metrics, rate::RateLimiter, state::ApiState, uploads::Uploads};
+use crate::{Limits, Service, pages, problem::Problem};
 
 /// No page runs a script or loads anything from elsewhere, so text that escaped could do neither.
 const CONTENT_POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-#[derive(Clone)]
-pub(crate) struct Shared {
-    service: Arc<Service>,
-    metrics: Arc<Metrics>,
-    uploads: Uploads,
-}
-
-impl FromRef<Shared> for Arc<Service> {
-    fn from_ref(shared: &Shared) -> Self {
-        Arc::clone(&shared.service)
-    }
-}
-
 pub(crate) fn router(service: Arc<Service>, limits: Limits) -> Router {
-    let shared = Shared { service, metrics: Arc::new(Metrics::new()), uploads: Uploads::new() };
+    let state = ApiState { service, metrics: Arc::new(Metrics::new()), uploads: Uploads::new() };
     let reading = Router::new()
         .route("/v1/receipts", get(receipts::list))
         .route("/v1/receipts/{id}", get(receipts::get))
@@ -53,7 +40,7 @@ pub(crate) fn router(service: Arc<Service>, limits: Limits) -> Router {
         // A signature is all that a push needs, so CI holds no secret of the service's.
         .route("/v1/receipts", post(push::push))
         .merge(reading)
-        .route_layer(from_fn_with_state(Arc::new(Rate::new(&limits)), rate::limit))
+        .route_layer(from_fn_with_state(Arc::new(RateLimiter::new(&limits)), rate::limit))
         .route("/healthz", get(health))
         .route("/openapi.json", asset("application/json", include_str!("openapi.json")))
         .route("/style.css", asset("text/css; charset=utf-8", pages::STYLE))
@@ -62,11 +49,11 @@ pub(crate) fn router(service: Arc<Service>, limits: Limits) -> Router {
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "see /openapi.json for the methods")
         })
-        .layer(from_fn_with_state(Arc::clone(&shared.metrics), observe))
-        .with_state(shared)
+        .layer(from_fn_with_state(Arc::clone(&state.metrics), observe))
+        .with_state(state)
 }
 
-fn asset(kind: &'static str, text: &'static str) -> axum::routing::MethodRouter<Shared> {
+fn asset(kind: &'static str, text: &'static str) -> axum::routing::MethodRouter<ApiState> {
     get(async move || {
         ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=300")], text)
     })

@@ -4,74 +4,32 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{
     Json,
-    body::{Body, BodyDataStream},
+    body::Body,
     extract::State,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use futures_util::StreamExt as _;
 use mcp_probe_files::Encoding;
 use mcp_probe_receipt::{Bundle, limits};
 use serde_json::json;
-use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
-    time::timeout,
+use tokio::time::timeout;
+
+use super::{
+    state::ApiState,
+    uploads::{discard, too_large},
+};
+use crate::{
+    Service,
+    database::Row,
+    problem::Problem,
+    runtime::{now, off_thread},
 };
 
-use super::{Problem, Shared};
-use crate::{Service, database::Row, now, off_thread};
-
-/// A receipt, with room for a byte-order mark and a line end.
-const LARGEST_BODY: usize = limits::RECEIPT_BYTES + 5;
-/// All the uploads in progress together, so that many large ones cannot exhaust memory.
-const UPLOAD_BYTES: usize = 8 * limits::RECEIPT_BYTES;
 const UPLOAD_PATIENCE: Duration = Duration::from_secs(60);
-const DISCARD_PATIENCE: Duration = Duration::from_secs(2);
 
-#[derive(Clone)]
-pub(super) struct Uploads(Arc<Semaphore>);
-
-impl Uploads {
-    pub(super) fn new() -> Self {
-        Self(Arc::new(Semaphore::new(UPLOAD_BYTES)))
-    }
-
-    /// Only bytes that have arrived count, so an idle connection holds nothing.
-    async fn receive(
-        &self,
-        stream: &mut BodyDataStream,
-        held: &mut Option<OwnedSemaphorePermit>,
-    ) -> Result<Vec<u8>, Problem> {
-        let mut bytes = Vec::new();
-        while let Some(chunk) = stream.next().await {
-            let chunk = chunk.map_err(|_| Problem::bad_request("the body was cut short"))?;
-            if bytes.len() + chunk.len() > LARGEST_BODY {
-                return Err(too_large());
-            }
-            let size = u32::try_from(chunk.len()).unwrap_or(u32::MAX);
-            let permit = Arc::clone(&self.0).try_acquire_many_owned(size).map_err(|_| {
-                Problem::new(StatusCode::TOO_MANY_REQUESTS, "too many uploads are in progress")
-                    .retry_after(1)
-            })?;
-            match held {
-                Some(held) => held.merge(permit),
-                None => *held = Some(permit),
-            }
-            bytes.extend_from_slice(&chunk);
-        }
-        Ok(bytes)
-    }
-}
-
-/// Reads the rest of a refused upload: a client that is cut off while sending never sees the answer.
-pub(super) async fn discard(mut stream: BodyDataStream) {
-    let drain = async { while let Some(Ok(_)) = stream.next().await {} };
-    let _ = timeout(DISCARD_PATIENCE, drain).await;
-}
-
-pub(super) async fn push(State(shared): State<Shared>, body: Body) -> Response {
-    let response = store(&shared, body).await.into_response();
-    shared.metrics.count_push(match response.status() {
+pub(super) async fn push(State(state): State<ApiState>, body: Body) -> Response {
+    let response = store(&state, body).await.into_response();
+    state.metrics.count_push(match response.status() {
         StatusCode::CREATED => "stored",
         StatusCode::OK => "repeated",
         StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => "unavailable",
@@ -80,9 +38,9 @@ pub(super) async fn push(State(shared): State<Shared>, body: Body) -> Response {
     response
 }
 
-async fn store(shared: &Shared, body: Body) -> Result<Response, Problem> {
+async fn store(state: &ApiState, body: Body) -> Result<Response, Problem> {
     let (mut stream, mut held) = (body.into_data_stream(), None);
-    let bytes = match timeout(UPLOAD_PATIENCE, shared.uploads.receive(&mut stream, &mut held)).await
+    let bytes = match timeout(UPLOAD_PATIENCE, state.uploads.receive(&mut stream, &mut held)).await
     {
         Ok(Ok(bytes)) => bytes,
         Ok(Err(problem)) => {
@@ -94,15 +52,15 @@ async fn store(shared: &Shared, body: Body) -> Result<Response, Problem> {
             return Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"));
         }
     };
-    let service = Arc::clone(&shared.service);
+    let service = Arc::clone(&state.service);
     // The permit goes along, since the work outlives a client that hangs up.
     let (row, _held) = off_thread(move || (admit(&service, bytes), held)).await;
     let row = row.inspect_err(|problem| tracing::warn!(why = %problem.detail, "refused a push"))?;
 
-    let is_new = shared.service.database.insert(std::slice::from_ref(&row)).await? > 0;
+    let is_new = state.service.database.insert(std::slice::from_ref(&row)).await? > 0;
     let summary = row.summary;
     if is_new && summary.probe.is_none() {
-        shared.service.forget_verdicts();
+        state.service.forget_verdicts();
     }
     if is_new {
         let (id, subject, outcome) = (summary.id, &summary.subject.name, summary.status.as_str());
@@ -132,9 +90,4 @@ fn admit(service: &Service, bytes: Vec<u8>) -> Result<Row, Problem> {
         }
     })?;
     Ok(Row::of(&service.trust.admit(bundle)?, now()))
-}
-
-fn too_large() -> Problem {
-    let detail = format!("a receipt is at most {} MiB", limits::RECEIPT_BYTES >> 20);
-    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail)
 }

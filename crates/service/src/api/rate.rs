@@ -14,21 +14,20 @@ use axum::{
     response::{IntoResponse as _, Response},
 };
 
-use super::Problem;
-use crate::Limits;
+use crate::{Limits, problem::Problem};
 
 const WINDOW: Duration = Duration::from_secs(60);
 
 /// An address, and whether it is pushing: a busy CI job must not lock out hosts behind the same gateway.
 type Client = (Option<IpAddr>, bool);
 
-pub(super) struct Rate {
+pub(super) struct RateLimiter {
     per_minute: u32,
     address_header: Option<String>,
     window: Mutex<(Instant, HashMap<Client, u32>)>,
 }
 
-impl Rate {
+impl RateLimiter {
     pub(super) fn new(limits: &Limits) -> Self {
         Self {
             per_minute: limits.requests_per_minute,
@@ -67,12 +66,16 @@ impl Rate {
     }
 }
 
-pub(super) async fn limit(State(rate): State<Arc<Rate>>, request: Request, next: Next) -> Response {
+pub(super) async fn limit(
+    State(rate): State<Arc<RateLimiter>>,
+    request: Request,
+    next: Next,
+) -> Response {
     let client = (rate.address(&request), request.method() == Method::POST);
     let Some(wait) = rate.wait(client, Instant::now()) else {
         return next.run(request).await;
     };
-    super::push::discard(request.into_body().into_data_stream()).await;
+    super::uploads::discard(request.into_body().into_data_stream()).await;
     let detail = format!("the limit is {} requests a minute", rate.per_minute);
     Problem::new(StatusCode::TOO_MANY_REQUESTS, detail)
         .retry_after(wait.as_secs() + 1)
@@ -85,7 +88,7 @@ mod tests {
 
     #[test]
     fn the_count_starts_again_each_minute() {
-        let rate = Rate::new(&Limits { requests_per_minute: 2, ..Limits::default() });
+        let rate = RateLimiter::new(&Limits { requests_per_minute: 2, ..Limits::default() });
         let start = Instant::now() + WINDOW;
         let wait = |second| rate.wait((None, true), start + Duration::from_secs(second));
         assert_eq!([0, 1, 2, 60].map(wait), [None, None, Some(Duration::from_secs(58)), None]);

@@ -10,8 +10,7 @@ use axum::{
 };
 use serde::Serialize;
 
-use super::Problem;
-use crate::{Service, database::Filter, summary::Summary};
+use crate::{Service, problem::Problem, query::filter, summary::Summary};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,13 +18,6 @@ struct List {
     receipts: Vec<Summary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     next_cursor: Option<String>,
-}
-
-/// The filter in a query string, where a key may go by the policy's name for it.
-pub(crate) fn filter(service: &Service, query: Option<&str>) -> Result<Filter, Problem> {
-    let mut filter = Filter::parse(query.unwrap_or_default()).map_err(Problem::bad_request)?;
-    filter.signer = filter.signer.map(|signer| service.trust.signer_called(&signer));
-    Ok(filter)
 }
 
 pub(super) async fn list(

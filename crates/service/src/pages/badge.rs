@@ -6,10 +6,10 @@ use axum::{extract::State as Extract, http::header, response::IntoResponse};
 use maud::html;
 use mcp_probe_review::State;
 
-use super::Query;
 use crate::{
     Service,
-    api::{self, Problem},
+    problem::Problem,
+    query::{self, Query},
 };
 
 const LABEL: &str = "mcp-probe";
@@ -18,7 +18,7 @@ pub(crate) async fn badge(
     Extract(service): Extract<Arc<Service>>,
     query: Query,
 ) -> Result<impl IntoResponse, Problem> {
-    let filter = api::filter(&service, Some(&query.0))?;
+    let filter = query::filter(&service, Some(&query.0))?;
     let name = filter.purl.clone().ok_or_else(|| Problem::bad_request("purl: it is required"))?;
     let standing = if name.version().is_none() {
         match service.database.package(&name).await? {

@@ -10,19 +10,19 @@ use maud::{Markup, html};
 use mcp_probe_receipt::diff::{Area, Change, Impact};
 use mcp_probe_review as review;
 
-use super::{Query, Shown, layout, parts, receipt::Loaded};
-use crate::{Service, off_thread};
+use super::{error::PageResult, layout, parts, receipt::LoadedReceipt};
+use crate::{Service, query::Query, runtime::off_thread};
 
 const MARKING_PATIENCE: Duration = Duration::from_secs(2);
 
-pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> Shown {
-    let old = Loaded::find(&service, &query.get("from")).await?;
-    let new = Loaded::find(&service, &query.get("to")).await?;
+pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> PageResult {
+    let old = LoadedReceipt::find(&service, &query.get("from")).await?;
+    let new = LoadedReceipt::find(&service, &query.get("to")).await?;
     Ok(off_thread(move || layout::page("Changes", "", render(&service, &old, &new))).await)
 }
 
-fn render(service: &Service, old: &Loaded, new: &Loaded) -> Markup {
-    let signers = |side: &Loaded| -> Vec<_> {
+fn render(service: &Service, old: &LoadedReceipt, new: &LoadedReceipt) -> Markup {
+    let signers = |side: &LoadedReceipt| -> Vec<_> {
         side.signatures.iter().flatten().map(|receipt| receipt.signer().clone()).collect()
     };
     let changes = review::changes((&old.statement, &signers(old)), (&new.statement, &signers(new)));

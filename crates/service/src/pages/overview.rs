@@ -9,11 +9,12 @@ use axum::extract::State as Extract;
 use maud::{Markup, html};
 use mcp_probe_review::State;
 
-use super::{Query, Shown, href, layout, parts};
+use super::{error::PageResult, layout, parts};
 use crate::{
     Service,
     database::{Package, Unavailable},
-    releases::Release,
+    query::{Query, href},
+    verdict_cache::Release,
 };
 
 /// A large fleet is judged over several requests, each of which says how much is left.
@@ -26,7 +27,7 @@ const GROUPS: [(&str, &str, &str); 4] = [
     ("bad", "Refused", "failing, revoked or against policy"),
 ];
 
-pub(super) async fn page(Extract(service): Extract<Arc<Service>>, query: Query) -> Shown {
+pub(super) async fn page(Extract(service): Extract<Arc<Service>>, query: Query) -> PageResult {
     let packages = service.database.packages().await?;
     let mut releases = judge(&service, &packages).await?;
     let unjudged = packages.len() - releases.len();

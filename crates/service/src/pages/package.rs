@@ -6,15 +6,24 @@ use axum::extract::State;
 use maud::{Markup, html};
 use mcp_probe_receipt::Literal;
 
-use super::{Query, Shown, href, layout, not_found, parts, plot};
-use crate::{Service, database::Filter, releases::Release, summary::Summary};
+use super::{
+    error::{PageResult, not_found},
+    layout, parts, plot,
+};
+use crate::{
+    Service,
+    database::Filter,
+    query::{Query, href},
+    summary::Summary,
+    verdict_cache::Release,
+};
 
 /// Each costs a verdict.
 const MOST_RELEASES: usize = 25;
 const PLOTTED_RECEIPTS: usize = 200;
 const LISTED_RECEIPTS: usize = 10;
 
-pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> Shown {
+pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> PageResult {
     let package = Literal::new(query.get("purl")).package();
     let filter =
         Filter { purl: Some(package.clone()), limit: Some(PLOTTED_RECEIPTS), ..Filter::default() };

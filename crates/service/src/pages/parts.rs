@@ -6,11 +6,12 @@ use maud::{Markup, html};
 use mcp_probe_receipt::{Literal, Sha256, Time};
 use mcp_probe_review::{ReleaseStatus, State};
 
-use super::href;
 use crate::{
-    Service, now,
-    releases::Release,
+    Service,
+    query::href,
+    runtime::now,
     summary::{Outcome, SubjectSummary, Summary},
+    verdict_cache::Release,
 };
 
 /// Colour is never the only sign: each tone also has a symbol, and each label its word.

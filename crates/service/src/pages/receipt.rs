@@ -10,17 +10,25 @@ use mcp_probe_receipt::{
 };
 use mcp_probe_review::ReleaseStatus;
 
-use super::{ErrorPage, Query, Shown, href, layout, not_found, parts};
-use crate::{Service, now, off_thread, summary::SubjectSummary};
+use super::{
+    error::{ErrorPage, PageResult, not_found},
+    layout, parts,
+};
+use crate::{
+    Service,
+    query::{Query, href},
+    runtime::{now, off_thread},
+    summary::SubjectSummary,
+};
 
 /// A stored statement, with each of its signatures checked under today's policy.
-pub(super) struct Loaded {
+pub(super) struct LoadedReceipt {
     pub(super) id: Sha256,
     pub(super) statement: Statement,
     pub(super) signatures: Vec<Result<Receipt, Reason>>,
 }
 
-impl Loaded {
+impl LoadedReceipt {
     pub(super) async fn find(service: &Service, id: &str) -> Result<Self, ErrorPage> {
         let missing = || not_found("No receipt has this id.");
         let id = id.parse().map_err(|_| missing())?;
@@ -41,11 +49,11 @@ impl Loaded {
     }
 }
 
-pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> Shown {
-    let loaded = Loaded::find(&service, &query.get("id")).await?;
+pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> PageResult {
+    let loaded = LoadedReceipt::find(&service, &query.get("id")).await?;
     let standing = service.standing(&loaded.subject()).await?;
     Ok(off_thread(move || {
-        let Loaded { id, statement, .. } = &loaded;
+        let LoadedReceipt { id, statement, .. } = &loaded;
         let body = html! {
             p.crumb { (parts::package_link(&statement.name)) }
             div.title {
@@ -104,8 +112,8 @@ fn status(status: Status) -> Markup {
     parts::pill(tone, status)
 }
 
-fn facts(service: &Service, loaded: &Loaded, standing: &ReleaseStatus) -> Markup {
-    let Loaded { id, statement, signatures } = loaded;
+fn facts(service: &Service, loaded: &LoadedReceipt, standing: &ReleaseStatus) -> Markup {
+    let LoadedReceipt { id, statement, signatures } = loaded;
     html! {
         section.card.padded { dl {
             dt { "This release now" }

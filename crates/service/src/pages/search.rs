@@ -6,13 +6,17 @@ use axum::extract::State;
 use maud::html;
 use mcp_probe_receipt::{Digests, Redacted};
 
-use super::{Query, Shown, href, layout, overview, parts};
-use crate::{Service, api, summary::Outcome};
+use super::{error::PageResult, layout, overview, parts};
+use crate::{
+    Service,
+    query::{self, Query, href},
+    summary::Outcome,
+};
 
 const SECTION_SIZE: usize = 25;
 const SHORTEST_ID: usize = 6;
 
-pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> Shown {
+pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> PageResult {
     let word = query.get("q");
     let shown = Redacted::scrub(&word).shortened(200);
     let lowercase = word.to_lowercase();
@@ -34,7 +38,7 @@ pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> S
     ] {
         if applies {
             let link = href("receipts", &[(key, &word), ("current", "true")]);
-            let mut filter = api::filter(&service, link.split_once('?').map(|parts| parts.1))?;
+            let mut filter = query::filter(&service, link.split_once('?').map(|parts| parts.1))?;
             filter.limit = Some(SECTION_SIZE);
             sections.push((title, link, service.database.summaries(&filter).await?));
         }
@@ -66,8 +70,8 @@ pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> S
 }
 
 /// Takes the parameters of `GET /v1/receipts`.
-pub(super) async fn list(State(service): State<Arc<Service>>, query: Query) -> Shown {
-    let filter = api::filter(&service, Some(&query.0))?;
+pub(super) async fn list(State(service): State<Arc<Service>>, query: Query) -> PageResult {
+    let filter = query::filter(&service, Some(&query.0))?;
     let page = service.database.summaries(&filter).await?;
     let pairs: Vec<_> = url::form_urlencoded::parse(query.0.as_bytes()).collect();
     let pairs = || pairs.iter().map(|(key, value)| (&**key, &**value)).filter(|p| p.0 != "cursor");
