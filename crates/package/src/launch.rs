@@ -5,13 +5,11 @@ use std::{fmt, path::PathBuf};
 use mcp_probe_receipt::{AttestedRelease, Binding, Literal, Lock, Redacted, Statement, Subject};
 
 use crate::{
-    closure::{Ecosystem, Request},
-    command::{self, Form, Parsed},
-    endpoint,
-    environment::Environment,
+    command,
     error::{At as _, Result},
-    image::Image,
-    local::{self, Local, dotenv, not_bound},
+    kinds::{self, kind::Kind, launch_parts::LaunchParts},
+    process::environment::Environment,
+    spec::Parsed,
 };
 
 /// Where a launch happens.
@@ -27,17 +25,10 @@ pub struct Context {
 
 /// What a host or a person asked to start.
 pub struct Launch {
-    pub(crate) kind: Kind,
+    pub(crate) kind: Box<dyn Kind>,
     pub(crate) environment: Environment,
     pub(crate) arguments: Vec<String>,
     variables: Vec<(String, String)>,
-}
-
-pub(crate) enum Kind {
-    Closure(Request),
-    Image(Image),
-    Local(Box<Local>),
-    Endpoint { url: String, subject: Subject },
 }
 
 impl Launch {
@@ -67,45 +58,18 @@ impl Launch {
             }
         }
         let mut arguments = parsed.arguments;
-        let kind = match parsed.form {
-            Form::Endpoint(url) => Kind::Endpoint { subject: endpoint::subject(&url)?, url },
-            Form::Closure(request) => {
-                if request.ecosystem == Ecosystem::Npm {
-                    dotenv::check_node_arguments(&arguments, &environment.cwd)?;
-                }
-                Kind::Closure(request.settled(&environment, &arguments)?)
-            }
-            Form::Container(container) => {
-                let image = Image::new(container, &environment, &arguments)?;
-                variables.extend(image.variables());
-                Kind::Image(image)
-            }
-            form => {
-                let scene = local::Scene {
-                    environment: &mut environment,
-                    arguments: &mut arguments,
-                    variables: &mut variables,
-                };
-                Kind::Local(Box::new(Local::new(form, context.subject.as_deref(), scene)?))
-            }
+        let parts = LaunchParts {
+            environment: &mut environment,
+            arguments: &mut arguments,
+            variables: &mut variables,
         };
-        if context.subject.is_some() && !matches!(kind, Kind::Local(_)) {
-            return Err(crate::Error::undecided(
-                "a subject path applies only to a local script or executable",
-                "remove --subject: a package, an image or a URL is its own subject",
-            ));
-        }
+        let kind = kinds::of(parsed.form, context.subject.as_deref(), parts)?;
         environment.drop_loaders();
         Ok(Self { kind, environment, arguments, variables })
     }
 
     pub fn binding(&self) -> Binding {
-        match &self.kind {
-            Kind::Closure(_) => Binding::Closure,
-            Kind::Image(_) => Binding::Image,
-            Kind::Local(local) => local.binding(),
-            Kind::Endpoint { .. } => Binding::Endpoint,
-        }
+        self.kind.binding()
     }
 
     /// The server's own arguments, which are not bound.
@@ -120,29 +84,17 @@ impl Launch {
 
     /// An endpoint's URL as it was given, secrets included.
     pub fn url(&self) -> Option<&str> {
-        match &self.kind {
-            Kind::Endpoint { url, .. } => Some(url),
-            _ => None,
-        }
+        self.kind.url()
     }
 
     /// The names, without versions, that its receipts may be under. The first is the usual one.
     pub fn names(&self) -> Vec<Literal> {
-        match &self.kind {
-            Kind::Closure(request) => request.names(),
-            Kind::Image(image) => vec![image.package()],
-            Kind::Local(local) => local.names(),
-            Kind::Endpoint { subject, .. } => vec![subject.name.clone()],
-        }
+        self.kind.names()
     }
 
     /// Whether only a registry can say what the launcher would run.
     pub fn is_from_registry(&self) -> bool {
-        match &self.kind {
-            Kind::Closure(request) => request.file.is_none(),
-            Kind::Image(_) => true,
-            Kind::Local(_) | Kind::Endpoint { .. } => false,
-        }
+        self.kind.is_from_registry()
     }
 
     /// For a launch from a registry: the attested releases that it allows, the best first.
@@ -152,61 +104,38 @@ impl Launch {
 
     /// The same, knowing the tags that the releases were attested under.
     pub fn choose(&self, releases: &[AttestedRelease<'_>]) -> Vec<Subject> {
-        match &self.kind {
-            Kind::Closure(request) if request.file.is_none() => request.candidates(releases),
-            Kind::Image(image) => image.candidates(releases),
-            _ => Vec::new(),
-        }
+        self.kind.choose(releases)
     }
 
     /// The tags by which it asks a registry for `subject`. `None` for a kind of launch that has no tags.
     pub fn tags(&self, subject: &Subject) -> Option<Vec<String>> {
-        match &self.kind {
-            Kind::Closure(request) => request.tags(&subject.name.package()),
-            Kind::Image(image) => Some(image.tag().map(Into::into).into_iter().collect()),
-            Kind::Local(_) | Kind::Endpoint { .. } => None,
-        }
+        self.kind.tags(subject)
     }
 
     /// Those of `releases` that would lead [`Self::candidates`], where names alone can tell.
     pub fn first_choices<'a>(&self, releases: &[&'a Literal]) -> Vec<&'a Literal> {
-        match &self.kind {
-            Kind::Closure(request) => request.first_choices(releases),
-            _ => Vec::new(),
-        }
+        self.kind.first_choices(releases)
     }
 
     /// Says why `lock` lacks a package that the launch asks for with `--with` or `--package`.
     pub fn check_lock(&self, lock: &Lock) -> Result<(), String> {
-        match &self.kind {
-            Kind::Closure(request) => request.check_lock(lock),
-            _ => Ok(()),
-        }
+        self.kind.check_lock(lock)
     }
 
     /// What may run that a receipt for `subject` does not bind, each as a phrase for a person.
     ///
     /// `subject` is one that [`crate::Packages`] identified, prepared or opened for this launch.
     pub fn not_bound(&self, subject: &Subject) -> Vec<Redacted> {
-        not_bound::abridged(match &self.kind {
-            Kind::Closure(_) => {
-                not_bound::arguments::code(&self.arguments, &self.environment.cwd, |_| false)
-            }
-            Kind::Image(image) => image.not_bound(),
-            Kind::Local(local) => local.not_bound(subject),
-            Kind::Endpoint { .. } => vec!["the code behind this URL".into()],
-        })
+        abridged(self.kind.not_bound(subject, &self.arguments, &self.environment.cwd))
     }
 
     /// What a receipt does not cover when this command is run as written, without `exec`.
     pub fn notices(&self) -> Vec<Redacted> {
-        let mut notices = match &self.kind {
-            Kind::Closure(request) => request.notices(&self.environment),
-            Kind::Image(image) => image.notices(),
-            Kind::Local(local) => local.notices(),
-            Kind::Endpoint { .. } => return Vec::new(),
-        };
-        notices.extend(self.environment.notices());
+        let mut notices = self.kind.notices(&self.environment);
+        // No variable reaches an endpoint.
+        if self.url().is_none() {
+            notices.extend(self.environment.notices());
+        }
         notices
     }
 }
@@ -216,4 +145,18 @@ impl fmt::Debug for Launch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Launch({}, {:?})", self.binding(), self.names().first())
     }
+}
+
+/// More would bury the verdict.
+const MOST_SHOWN: usize = 5;
+
+/// Without repeats, and with a count in place of all but the first few.
+fn abridged(mut phrases: Vec<String>) -> Vec<Redacted> {
+    let mut seen = std::collections::HashSet::new();
+    phrases.retain(|phrase| seen.insert(phrase.clone()));
+    if phrases.len() > MOST_SHOWN + 1 {
+        let more = phrases.split_off(MOST_SHOWN).len();
+        phrases.push(format!("{more} more paths"));
+    }
+    phrases.into_iter().map(Redacted::scrub).collect()
 }

@@ -3,31 +3,35 @@
 //! A [`Launch`] is a command line that was read with certainty. [`Packages`] hashes, installs and
 //! checks what it names, and gives a [`Runnable`]. This crate does not speak MCP, and knows nothing
 //! of signatures or policy: it starts a server only for a probe, or on the verdict's word.
+//!
+//! Each module uses only those before it: `error`, `options`, `progress`, `files`, `process`, `spec`,
+//! `command`, `store`, `runnable`, `kinds`, `launch`, `packages`.
 
-mod choice;
-mod closure;
 mod command;
-pub mod confine;
-mod endpoint;
-mod environment;
 mod error;
-mod image;
-mod installer;
+mod files;
+mod kinds;
 mod launch;
-mod listing;
-mod local;
+mod options;
 mod packages;
-mod programs;
+mod process;
+mod progress;
+mod renamed;
 mod runnable;
-mod signing_key;
+mod spec;
 mod store;
 
-pub use closure::Release;
-pub use error::Error;
-pub use launch::{Context, Launch};
-pub use packages::{Depth, Network, Options, Packages, Prepared};
-pub use runnable::Runnable;
-pub use store::Collected;
+pub use self::{
+    error::Error,
+    launch::{Context, Launch},
+    options::{Depth, Network, Options},
+    packages::Packages,
+    progress::report_progress_to,
+    renamed::confine,
+    runnable::{Prepared, Runnable},
+    spec::Release,
+    store::Collected,
+};
 
 /// Reads a command line without touching the disk, for fuzzing.
 #[doc(hidden)]

@@ -7,58 +7,21 @@ use std::{
     sync::Arc,
 };
 
-use mcp_probe_receipt::{Literal, Lock, Redacted, Sha256, Statement, Subject, Verified};
+use mcp_probe_receipt::{Redacted, Sha256, Statement, Subject, Verified};
 
 use crate::{
-    Collected, Launch, Release, Runnable, closure,
-    environment::Environment,
     error::{At as _, Error, Result},
-    launch::Kind,
-    programs::Programs,
-    store::Store,
+    kinds::{
+        invocation::{Confine, Invocation},
+        locked,
+    },
+    launch::Launch,
+    options::{Depth, Network, Options},
+    process::environment::Environment,
+    runnable::{Prepared, Runnable},
+    spec::Release,
+    store::{self, Collected, Store},
 };
-
-/// How files on disk are compared with what was recorded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Depth {
-    /// Rehashes the files whose size, inode, mtime or ctime changed.
-    #[default]
-    Quick,
-    /// Rehashes every file.
-    Deep,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Network {
-    #[default]
-    Online,
-    Offline,
-}
-
-/// What `attest` may ask for.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Globs to leave out of a tree.
-    pub exclude: Vec<String>,
-    /// Files that this run writes; those inside a tree are left out of it.
-    pub outputs: Vec<PathBuf>,
-    /// npm packages whose install scripts run.
-    pub allow_scripts: Vec<String>,
-}
-
-/// A subject, and the copy of it to probe.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Prepared {
-    /// Its entry point is always named.
-    pub subject: Subject,
-    pub entry_point_is_default: bool,
-    pub lock: Option<Lock>,
-    /// `None` for an endpoint.
-    pub runnable: Option<Runnable>,
-}
-
-type Confine = dyn Fn(&mut Command, &Path) -> io::Result<()> + Send + Sync;
 
 /// The package store, and the installers that fill it.
 #[derive(Clone)]
@@ -66,14 +29,6 @@ pub struct Packages {
     root: PathBuf,
     confine: Option<Arc<Confine>>,
     is_for_probes: bool,
-}
-
-/// One launch's use of the store.
-#[derive(Clone, Copy)]
-pub(crate) struct Job<'a> {
-    packages: &'a Packages,
-    pub(crate) environment: &'a Environment,
-    pub(crate) arguments: &'a [String],
 }
 
 impl Packages {
@@ -118,29 +73,13 @@ impl Packages {
                 "leave out --offline, or name the package file",
             ));
         }
-        let job = self.job(launch);
-        match &launch.kind {
-            Kind::Closure(request) => closure::identify(job, request),
-            Kind::Image(image) => image.identify(job).map(|subject| vec![subject]),
-            Kind::Local(local) => local.identify(job, statements, depth),
-            Kind::Endpoint { subject, .. } => Ok(vec![subject.clone()]),
-        }
+        launch.kind.identify(self.invocation_of(launch), statements, depth)
     }
 
     /// Resolves, installs and hashes a launch for a probe. A damaged copy is replaced.
     /// A package is probed in a scratch copy.
     pub fn prepare(&self, launch: &Launch, options: &Options) -> Result<Prepared> {
-        let job = self.job(launch);
-        match &launch.kind {
-            Kind::Closure(request) => closure::prepare(job, request, options),
-            Kind::Image(image) => image.prepare(job),
-            Kind::Local(local) => local.prepare(job, options),
-            Kind::Endpoint { subject, .. } => {
-                let mut subject = subject.clone();
-                subject.entry_point = Some(Literal::new("default"));
-                Ok(Prepared { subject, entry_point_is_default: true, lock: None, runnable: None })
-            }
-        }
+        launch.kind.prepare(self.invocation_of(launch), options)
     }
 
     /// The verified bytes, installed from the receipt's lock if need be, and checked.
@@ -152,15 +91,7 @@ impl Packages {
         depth: Depth,
         network: Network,
     ) -> Result<Runnable> {
-        let job = self.job(launch);
-        match &launch.kind {
-            Kind::Closure(request) => closure::open(job, request, verified, depth, network),
-            Kind::Image(image) => image.open(job, verified.subject(), network),
-            Kind::Local(local) => local.open(job, verified.subject(), depth),
-            Kind::Endpoint { .. } => {
-                Err(Error::undecided("an endpoint has no program to start", "connect to its URL"))
-            }
-        }
+        launch.kind.open(self.invocation_of(launch), verified, depth, network)
     }
 
     /// Checks what `open` would start, installing nothing. `None` when that is not on this machine.
@@ -170,27 +101,14 @@ impl Packages {
         verified: &Verified,
         depth: Depth,
     ) -> Result<Option<Runnable>> {
-        match &launch.kind {
-            Kind::Closure(request) => closure::inspect(self.job(launch), request, verified, depth),
-            Kind::Endpoint { .. } => Ok(None),
-            Kind::Image(_) | Kind::Local(_) => {
-                match self.open(launch, verified, depth, Network::Online) {
-                    Err(Error::Undecided { .. }) => Ok(None),
-                    opened => opened.map(Some),
-                }
-            }
-        }
+        launch.kind.inspect(self.invocation_of(launch), verified, depth)
     }
 
     /// After a probe: refuses if the server changed what was hashed, as `verify` then would.
     pub fn recheck(&self, launch: &Launch, prepared: &Subject, ran: &Runnable) -> Result<()> {
-        let damage = match (&launch.kind, ran.directory()) {
-            (_, Some(files)) => crate::store::damage_in(files),
-            (Kind::Local(local), _) => match local.open(self.job(launch), prepared, Depth::Quick) {
-                Ok(_) => None,
-                Err(error) => Some(local.changes(self.job(launch)).ok_or(error)?),
-            },
-            _ => None,
+        let damage = match ran.directory() {
+            Some(files) => store::damage_in(files),
+            None => launch.kind.damage(self.invocation_of(launch), prepared)?,
         };
         damage.map_or(Ok(()), |damage| {
             Err(Error::mismatch(
@@ -205,18 +123,12 @@ impl Packages {
 
     /// What `runnable` runs on, such as `node 20.20.2`.
     pub fn runtime(&self, launch: &Launch, runnable: &Runnable) -> Option<Redacted> {
-        match &launch.kind {
-            Kind::Local(local) => local.runtime(self.job(launch), runnable),
-            _ => runnable.runtime.clone(),
-        }
+        launch.kind.runtime(self.invocation_of(launch), runnable)
     }
 
     /// How a tree differs from when it was last attested on this machine, to explain a refusal.
     pub fn changes(&self, launch: &Launch) -> Option<Redacted> {
-        let Kind::Local(local) = &launch.kind else {
-            return None;
-        };
-        let changes = local.changes(self.job(launch))?;
+        let changes = launch.kind.changes(self.invocation_of(launch))?;
         Some(Redacted::scrub(format!("since it was last attested here, {changes}")))
     }
 
@@ -224,10 +136,7 @@ impl Packages {
     pub fn releases(&self, package: &str) -> Result<Vec<Release>> {
         let mut environment = Environment::new(std::env::current_dir().at(Path::new("."))?);
         environment.drop_loaders();
-        closure::releases(
-            Job { packages: self, environment: &environment, arguments: &[] },
-            package,
-        )
+        locked::releases(self.invocation(&environment, &[]), package)
     }
 
     /// Removes damaged copies, and those of locks not in `keep`. Servers' data stays.
@@ -240,25 +149,31 @@ impl Packages {
         Store::new(&self.root).data_files(package)
     }
 
-    fn job<'a>(&'a self, launch: &'a Launch) -> Job<'a> {
-        Job { packages: self, environment: &launch.environment, arguments: &launch.arguments }
+    fn invocation_of<'a>(&'a self, launch: &'a Launch) -> Invocation<'a> {
+        self.invocation(&launch.environment, &launch.arguments)
+    }
+
+    fn invocation<'a>(
+        &'a self,
+        environment: &'a Environment,
+        arguments: &'a [String],
+    ) -> Invocation<'a> {
+        Invocation {
+            store: Store::new(&self.root),
+            confine: self.confine.as_deref(),
+            is_probe: self.is_for_probes,
+            environment,
+            arguments,
+        }
     }
 }
 
-impl<'a> Job<'a> {
-    pub(crate) fn store(self) -> Store<'a> {
-        Store::new(&self.packages.root)
-    }
-
-    pub(crate) fn is_probe(self) -> bool {
-        self.packages.is_for_probes
-    }
-
-    pub(crate) fn programs(self) -> Programs<'a> {
-        Programs { store: self.store(), environment: self.environment }
-    }
-
-    pub(crate) fn confine(self, command: &mut Command, writable: &Path) -> Result<()> {
-        self.packages.confine.iter().try_for_each(|confine| confine(command, writable)).at(writable)
+impl Prepared {
+    /// Refuses an npm or Python package that holds a private key of the kind that signs receipts.
+    ///
+    /// A package file can still be mended, so all of it is searched. In a published package, and in
+    /// bundled dependencies, an Ed25519 key is usually an example: there only `NAME.key` counts.
+    pub fn check_holds_no_signing_key(&self, launch: &Launch) -> Result<()> {
+        launch.kind.check_holds_no_signing_key(self)
     }
 }

@@ -8,10 +8,10 @@ use std::{
     sync::Arc,
 };
 
-use mcp_probe_receipt::Redacted;
+use mcp_probe_receipt::{Lock, Redacted, Subject};
 
 use crate::{
-    environment::Environment,
+    process::environment::Environment,
     store::{Lease, Staging},
 };
 
@@ -92,4 +92,16 @@ impl fmt::Debug for Runnable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Runnable({})", self.program.display())
     }
+}
+
+/// A subject, and the copy of it to probe.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Prepared {
+    /// Its entry point is always named.
+    pub subject: Subject,
+    pub entry_point_is_default: bool,
+    pub lock: Option<Lock>,
+    /// `None` for an endpoint.
+    pub runnable: Option<Runnable>,
 }

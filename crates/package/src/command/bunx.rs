@@ -1,10 +1,17 @@
 //! `bunx` and `bun x`. npm installs the package and Node runs it, so `--bun` is not known.
 
-use super::{
-    Form, names, npx,
-    words::{Flags, Words},
+use super::{launcher::Launcher, npx};
+use crate::{
+    error::Result,
+    process::{
+        names,
+        words::{Flags, Words},
+    },
+    spec::Form,
 };
-use crate::error::Result;
+
+pub(super) const BUN: Launcher =
+    Launcher { is_called: |name| matches!(name, "bun" | "bunx"), read };
 
 const FLAGS: Flags = Flags {
     launcher: "bunx",
@@ -13,8 +20,8 @@ const FLAGS: Flags = Flags {
     clusters: false,
 };
 
-pub(super) fn read(name: &str, words: &mut Words) -> Result<Form> {
-    if name == "bun" && !words.skip("x") {
+fn read(program: &str, words: &mut Words) -> Result<Form> {
+    if names::of_program(program) == "bun" && !words.skip("x") {
         return Err(names::not_a_subject("bun"));
     }
     let flags = words.flags(&FLAGS)?;

@@ -1,10 +1,17 @@
 //! `docker run` and `podman run`.
 
-use super::{
-    Flag, Form, names,
-    words::{Flags, Words},
+use super::launcher::Launcher;
+use crate::{
+    error::Result,
+    process::{
+        names,
+        words::{Flags, Words},
+    },
+    spec::{Container, Form, Reference},
 };
-use crate::{error::Result, image::Reference};
+
+pub(super) const DOCKER: Launcher =
+    Launcher { is_called: |name| matches!(name, "docker" | "podman"), read };
 
 const FLAGS: Flags = Flags {
     launcher: "docker run",
@@ -18,14 +25,7 @@ const FLAGS: Flags = Flags {
     clusters: true,
 };
 
-#[derive(Debug)]
-pub(crate) struct Container {
-    pub(crate) engine: String,
-    pub(crate) flags: Vec<Flag>,
-    pub(crate) image: Reference,
-}
-
-pub(super) fn read(program: &str, words: &mut Words) -> Result<Form> {
+fn read(program: &str, words: &mut Words) -> Result<Form> {
     words.skip("container");
     if !words.skip("run") {
         return Err(names::not_a_subject(&names::of_program(program)));

@@ -1,30 +1,16 @@
 //! `node SCRIPT`.
 
-use super::{
-    Form, Interpreter, Language,
-    words::{Flags, Words},
-};
-use crate::error::Result;
-
-const FLAGS: Flags = Flags {
-    launcher: "node",
-    switches: "--enable-source-maps --no-warnings --no-deprecation --trace-warnings \
-        --trace-deprecation --trace-uncaught --throw-deprecation --pending-deprecation --expose-gc \
-        --use-openssl-ca --use-bundled-ca --use-system-ca --use-env-proxy --openssl-legacy-provider \
-        --tls-min-v1.2 --tls-min-v1.3 --no-network-family-autoselection --no-addons --jitless \
-        --no-global-search-paths --experimental-strip-types --experimental-transform-types \
-        --no-experimental-strip-types --experimental-sqlite --experimental-fetch \
-        --no-experimental-fetch --experimental-modules --experimental-json-modules \
-        --experimental-vm-modules --experimental-websocket --experimental-require-module \
-        --abort-on-uncaught-exception --disallow-code-generation-from-strings",
-    valued: "--max-old-space-size --max-semi-space-size --stack-size --stack-trace-limit \
-        --max-http-header-size --dns-result-order --unhandled-rejections --disable-warning \
-        --disable-proto --title --network-family-autoselection-attempt-timeout --env-file \
-        --env-file-if-exists",
-    clusters: false,
+use super::{launcher::Launcher, script::read_script};
+use crate::{
+    error::Result,
+    process::{names, node_flags::next_flag, words::Words},
+    spec::{Form, Interpreter, Language},
 };
 
-pub(super) fn read(program: &str, words: &mut Words) -> Result<Form> {
+pub(super) const NODE: Launcher =
+    Launcher { is_called: |name| matches!(name, "node" | "nodejs"), read };
+
+fn read(program: &str, words: &mut Words) -> Result<Form> {
     let mut node = Interpreter::new(program, Language::Node);
     while let Some(flag) = next_flag(words)? {
         if flag.name.starts_with("--env-file") {
@@ -34,29 +20,7 @@ pub(super) fn read(program: &str, words: &mut Words) -> Result<Form> {
     }
     words.skip("--");
     if words.peek() == Some("inspect") {
-        return Err(super::names::not_a_subject("node inspect"));
+        return Err(names::not_a_subject("node inspect"));
     }
-    super::read_script(node, words)
-}
-
-/// Node reads `_` in a flag's name as `-`.
-fn next_flag(words: &mut Words) -> Result<Option<super::Flag>> {
-    if let Some(word) = words.next_if(|word| word.starts_with("--")) {
-        let (name, value) = word.split_at(word.find('=').unwrap_or(word.len()));
-        words.put_back(vec![name.replace('_', "-") + value]);
-    }
-    words.flag(&FLAGS)
-}
-
-/// Whether a value of `NODE_OPTIONS` holds only flags that load nothing.
-pub(crate) fn are_harmless(options: &str) -> bool {
-    let words: Vec<String> = options.split_whitespace().map(str::to_owned).collect();
-    let mut words = Words::new(&words);
-    loop {
-        match next_flag(&mut words) {
-            Ok(Some(flag)) if !flag.name.starts_with("--env-file") => {}
-            Ok(None) => return words.peek().is_none() && !options.contains(['"', '\\']),
-            _ => return false,
-        }
-    }
+    read_script(node, words)
 }

@@ -1,13 +1,18 @@
 //! `npx` and `npm exec`.
 
-use super::{
-    Form, names,
-    words::{Flag, Flags, Words},
-};
+use super::launcher::Launcher;
 use crate::{
-    closure::{Ecosystem, Request},
     error::{Error, Result},
+    process::{
+        names,
+        words::{self, Flag, Flags, Words},
+    },
+    spec::{Ecosystem, Form, Request},
 };
+
+pub(super) const NPM: Launcher = Launcher { is_called: |name| name == "npm", read: read_npm };
+
+pub(super) const NPX: Launcher = Launcher { is_called: |name| name == "npx", read: read_npx };
 
 const FLAGS: Flags = Flags {
     launcher: "npx",
@@ -17,19 +22,19 @@ const FLAGS: Flags = Flags {
     clusters: false,
 };
 
-pub(super) fn read_npx(program: &str, words: &mut Words) -> Result<Form> {
+fn read_npx(program: &str, words: &mut Words) -> Result<Form> {
     let flags = words.flags(&FLAGS)?;
     request(program, &flags, words.operand("npx", "package")?)
 }
 
 /// Unlike npx, npm takes for its own every flag before a `--`.
-pub(super) fn read_npm(program: &str, words: &mut Words) -> Result<Form> {
+fn read_npm(program: &str, words: &mut Words) -> Result<Form> {
     let known = Flags { launcher: "npm", ..FLAGS };
     let (mut flags, mut operands) = (Vec::new(), Vec::new());
     while words.peek().is_some() && !words.skip("--") {
         match words.flag(&known)? {
             // To npm itself, -p means --parseable.
-            Some(flag) if flag.name == "-p" => return Err(super::words::unknown_flag("npm", "-p")),
+            Some(flag) if flag.name == "-p" => return Err(words::unknown_flag("npm", "-p")),
             Some(flag) => flags.push(flag),
             None => operands.extend(words.next()),
         }

@@ -1,13 +1,16 @@
 //! `pipx run`. The package is the one that uvx would name, and uv installs it.
 
-use super::{
-    Form, names,
-    words::{Flag, Flags, Words},
-};
+use super::launcher::Launcher;
 use crate::{
-    closure::{Ecosystem, Request},
     error::{Error, Result},
+    process::{
+        names,
+        words::{Flag, Flags, Words},
+    },
+    spec::{Ecosystem, Form, Request},
 };
+
+pub(super) const PIPX: Launcher = Launcher { is_called: |name| name == "pipx", read };
 
 const FLAGS: Flags = Flags {
     launcher: "pipx",
@@ -16,7 +19,7 @@ const FLAGS: Flags = Flags {
     clusters: true,
 };
 
-pub(super) fn read(words: &mut Words) -> Result<Form> {
+fn read(_program: &str, words: &mut Words) -> Result<Form> {
     let mut flags = words.flags(&FLAGS)?;
     if !words.skip("run") {
         return Err(names::not_a_subject("pipx"));

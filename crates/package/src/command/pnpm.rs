@@ -1,10 +1,17 @@
 //! `pnpm dlx` and `pnpx`. The package is the one that npx would name, and npm installs it.
 
-use super::{
-    Form, names, npx,
-    words::{Flags, Words},
+use super::{launcher::Launcher, npx};
+use crate::{
+    error::Result,
+    process::{
+        names,
+        words::{Flags, Words},
+    },
+    spec::Form,
 };
-use crate::error::Result;
+
+pub(super) const PNPM: Launcher =
+    Launcher { is_called: |name| matches!(name, "pnpm" | "pnpx"), read };
 
 const FLAGS: Flags = Flags {
     launcher: "pnpm",
@@ -13,9 +20,9 @@ const FLAGS: Flags = Flags {
     clusters: false,
 };
 
-pub(super) fn read(program: &str, name: &str, words: &mut Words) -> Result<Form> {
+fn read(program: &str, words: &mut Words) -> Result<Form> {
     let mut flags = words.flags(&FLAGS)?;
-    if name == "pnpm" && !words.skip("dlx") {
+    if names::of_program(program) == "pnpm" && !words.skip("dlx") {
         return Err(names::not_a_subject("pnpm"));
     }
     flags.extend(words.flags(&FLAGS)?);

@@ -1,10 +1,12 @@
 //! `env NAME=VALUE` and `cmd /c`, which change nothing about what is launched.
 
-use super::{
-    names,
-    words::{Words, unknown_flag},
+use crate::{
+    error::{Error, Result},
+    process::{
+        names,
+        words::{Words, unknown_flag},
+    },
 };
-use crate::error::{Error, Result};
 
 /// Real commands have one or two.
 const MOST_PREFIXES: usize = 8;

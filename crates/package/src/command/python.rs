@@ -1,10 +1,17 @@
 //! `python SCRIPT` and `python -m MODULE`.
 
-use super::{
-    Flag, Form, Interpreter, Language, names,
-    words::{Flags, Words, unknown_flag},
+use super::{launcher::Launcher, script::read_script};
+use crate::{
+    error::Result,
+    process::{
+        environment::python_filter_imports,
+        names,
+        words::{Flag, Flags, Words, unknown_flag},
+    },
+    spec::{Form, Interpreter, Language},
 };
-use crate::{environment::python_filter_imports, error::Result};
+
+pub(super) const PYTHON: Launcher = Launcher { is_called: names::is_python, read };
 
 const FLAGS: Flags = Flags {
     launcher: "python",
@@ -14,7 +21,7 @@ const FLAGS: Flags = Flags {
 };
 const HARMLESS_OPTIONS: &[&str] = &["utf8", "utf8=1", "dev", "faulthandler"];
 
-pub(super) fn read(program: &str, words: &mut Words) -> Result<Form> {
+fn read(program: &str, words: &mut Words) -> Result<Form> {
     let mut python = Interpreter::new(program, Language::Python);
     while let Some(Flag { name, value }) = words.flag(&FLAGS)? {
         match (name.as_str(), value) {
@@ -30,7 +37,7 @@ pub(super) fn read(program: &str, words: &mut Words) -> Result<Form> {
         }
     }
     words.skip("--");
-    super::read_script(python, words)
+    read_script(python, words)
 }
 
 fn read_module(python: Interpreter, module: String, words: &mut Words) -> Result<Form> {

@@ -2,11 +2,10 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::{Flag, Form, docker::Container};
 use crate::{
-    closure::{Ecosystem, Request},
     error::{Error, Result},
-    image::Reference,
+    process::words::Flag,
+    spec::{Container, Ecosystem, Form, Reference, Request},
 };
 
 pub(crate) fn parse(target: &str) -> Result<Form> {

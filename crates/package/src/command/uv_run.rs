@@ -1,10 +1,10 @@
 //! `uv run`, in a project.
 
-use super::{
-    Form,
-    words::{Flag, Flags, Words},
+use crate::{
+    error::{Error, Result},
+    process::words::{Flag, Flags, Words},
+    spec::{Form, UvRun},
 };
-use crate::error::{Error, Result};
 
 const FLAGS: Flags = Flags {
     launcher: "uv run",
@@ -16,16 +16,6 @@ const FLAGS: Flags = Flags {
         --env-file --color --cache-dir --link-mode --index --default-index -w --with",
     clusters: true,
 };
-
-#[derive(Debug, Default)]
-pub(crate) struct UvRun {
-    pub(crate) program: String,
-    pub(crate) directory: Option<String>,
-    pub(crate) project: Option<String>,
-    pub(crate) env_files: Vec<String>,
-    /// `None` with `--no-sync`.
-    pub(crate) sync_flags: Option<Vec<String>>,
-}
 
 /// Leaves the command that uv would run as the rest of the words.
 pub(super) fn read(program: &str, mut flags: Vec<Flag>, words: &mut Words) -> Result<Form> {

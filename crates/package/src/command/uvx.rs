@@ -1,13 +1,21 @@
 //! `uvx` and `uv tool run`.
 
-use super::{
-    Form, names, uv_run,
-    words::{Flag, Flags, Words},
-};
+use super::{launcher::Launcher, uv_run};
 use crate::{
-    closure::{Ecosystem, Request},
     error::Result,
+    process::{
+        names,
+        words::{self, Flag, Flags, Words},
+    },
+    spec::{Ecosystem, Form, Request},
 };
+
+pub(super) const UVX: Launcher = Launcher {
+    is_called: |name| name == "uvx",
+    read: |program, words| read_uvx(program, Vec::new(), words),
+};
+
+pub(super) const UV: Launcher = Launcher { is_called: |name| name == "uv", read: read_uv };
 
 const GLOBAL_FLAGS: Flags = Flags {
     launcher: "uv",
@@ -33,7 +41,7 @@ const SETTINGS: &str = "--native-tls --system-certs --no-config --no-index --ind
     --index-url --extra-index-url --find-links --index-strategy --keyring-provider --prerelease \
     --exclude-newer --allow-insecure-host";
 
-pub(super) fn read_uv(program: &str, words: &mut Words) -> Result<Form> {
+fn read_uv(program: &str, words: &mut Words) -> Result<Form> {
     let flags = words.flags(&GLOBAL_FLAGS)?;
     if words.skip("run") {
         uv_run::read(program, flags, words)
@@ -44,7 +52,7 @@ pub(super) fn read_uv(program: &str, words: &mut Words) -> Result<Form> {
     }
 }
 
-pub(super) fn read_uvx(program: &str, mut flags: Vec<Flag>, words: &mut Words) -> Result<Form> {
+fn read_uvx(program: &str, mut flags: Vec<Flag>, words: &mut Words) -> Result<Form> {
     flags.extend(words.flags(&FLAGS)?);
     let mut request = Request::new(Ecosystem::Pypi, program);
     let mut from = None;
@@ -58,7 +66,7 @@ pub(super) fn read_uvx(program: &str, mut flags: Vec<Flag>, words: &mut Words) -
             ("--from", value) => from = value,
             ("-w" | "--with", Some(list)) => request.add_companions(&list)?,
             ("-p" | "--python", value) => request.python = value,
-            ("--directory", _) => return Err(super::words::unknown_flag("uvx", name)),
+            ("--directory", _) => return Err(words::unknown_flag("uvx", name)),
             (_, value) if SETTINGS.split_whitespace().any(|setting| setting == name) => {
                 request.settings.push(Flag { name: name.to_owned(), value });
             }

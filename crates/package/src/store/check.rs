@@ -12,8 +12,8 @@ use walkdir::WalkDir;
 
 use super::loadable::is_loadable;
 use crate::{
-    Depth,
-    listing::{self, Entry, Kind, Stamp},
+    files::listing::{self, Entry, EntryKind, Stamp},
+    options::Depth,
 };
 
 /// Paths are relative to the copy.
@@ -36,7 +36,7 @@ pub(super) fn compare(files: &Path, entries: &[Entry], depth: Depth) -> Findings
         let location = if entry.path.is_empty() { files.into() } else { files.join(&entry.path) };
         let examined = fs::symlink_metadata(&location).and_then(|metadata| {
             let stamp = Stamp::of(&metadata).settled(now);
-            let has_same_kind = Kind::of(&metadata) == entry.kind;
+            let has_same_kind = EntryKind::of(&metadata) == entry.kind;
             if has_same_kind && depth == Depth::Quick && stamp.vouches_for(entry.stamp) {
                 return Ok(());
             }
@@ -46,7 +46,7 @@ pub(super) fn compare(files: &Path, entries: &[Entry], depth: Depth) -> Findings
             }
             // A directory that holds data keeps its old stamp, so that the data is seen each time.
             let has_more =
-                entry.kind == Kind::Directory && findings.sort_added(files, entry, entries)?;
+                entry.kind == EntryKind::Directory && findings.sort_added(files, entry, entries)?;
             if !has_more && stamp != entry.stamp && stamp.vouches_for(stamp) {
                 findings.restamped.push((index, stamp));
             }
@@ -64,7 +64,7 @@ pub(super) fn compare(files: &Path, entries: &[Entry], depth: Depth) -> Findings
 }
 
 fn has_same_content(location: &Path, entry: &Entry, metadata: &Metadata) -> io::Result<bool> {
-    let may_be_same = entry.kind != Kind::File || metadata.len() == entry.stamp.size;
+    let may_be_same = entry.kind != EntryKind::File || metadata.len() == entry.stamp.size;
     Ok(may_be_same && entry.kind.digest(location)? == entry.digest)
 }
 

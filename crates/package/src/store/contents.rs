@@ -1,4 +1,4 @@
-//! Lists one copy's data, and keeps it in `data/ID` while `gc` or a repair has removed the copy.
+//! Replaces a copy without losing its data, which waits in `data/ID` while there is no copy.
 
 use std::{
     collections::HashSet,
@@ -9,11 +9,16 @@ use std::{
 
 use walkdir::WalkDir;
 
-use super::{Manifest, Slot, Store, check, data::fits};
+use super::{
+    Staging, Store, check,
+    placement::fits,
+    stored_copy::{Manifest, StoredCopy},
+};
 use crate::{
-    Depth,
     error::{At as _, Result},
-    listing::Entry,
+    files::listing::Entry,
+    options::Depth,
+    progress,
 };
 
 /// Each path is given relative to a copy, and as it lies on disk.
@@ -77,7 +82,22 @@ impl Contents {
     }
 }
 
-impl Slot<'_> {
+impl StoredCopy<'_> {
+    /// Moves a finished install into place, in one rename. The caller holds `exclusive`.
+    pub(crate) fn commit(&self, staging: &Staging, manifest: &Manifest) -> Result<()> {
+        let staged = staging.path().join("copy");
+        manifest.write(&staged)?;
+        if self.directory.symlink_metadata().is_ok() {
+            let aside = self.retire(&self.manifest().as_ref().unwrap_or(manifest).entries)?;
+            if let Some(aside) = aside {
+                let aside = aside.display();
+                progress::report(&format!("kept the old copy's changed files in {aside}"));
+            }
+        }
+        fs::rename(&staged, &self.directory).at(&self.directory)?;
+        self.restore_data(&manifest.entries)
+    }
+
     pub(super) fn kept_data(&self) -> PathBuf {
         self.store.root.join("data").join(&self.id)
     }

@@ -15,14 +15,17 @@ use std::{
 };
 
 use super::{
-    Lease, Slot,
+    Lease,
     contents::{Contents, make_directories, move_file},
     holders::{Holders, Shared},
-    loadable::{clear_execute_bits, is_loadable, is_program},
+    loadable::{clear_execute_bits, is_program},
+    placement::{fits, in_this_python, is_free},
+    stored_copy::StoredCopy,
 };
 use crate::{
     error::{At as _, Error, Result},
-    listing::{self, Entry, Kind},
+    files::listing::{Entry, EntryKind},
+    progress,
 };
 
 /// A host that restarts its server does not wait for the old one, which `exec` ends within 4 s.
@@ -69,7 +72,7 @@ struct Transfer<'a> {
     brought: usize,
 }
 
-impl Slot<'_> {
+impl StoredCopy<'_> {
     /// Makes this copy the one that holds `package`'s data. Gives what the user must be told.
     pub(crate) fn take_data(&self, package: &str, entries: &[Entry]) -> Result<Vec<String>> {
         let known = self.store.holders(package);
@@ -124,7 +127,7 @@ impl Slot<'_> {
             let finished = transfer.run(&places, &known.shared);
             let notices = transfer.notices(&places);
             if finished.is_err() {
-                notices.iter().for_each(|notice| crate::installer::progress(notice));
+                notices.iter().for_each(|notice| progress::report(notice));
             }
             finished?;
             // If this fails, the longer list stands, which only costs time.
@@ -136,17 +139,17 @@ impl Slot<'_> {
     fn place(&self, id: &str) -> Result<Place> {
         let (usage, other) = if id == self.id {
             (Use::Destination, None)
-        } else if let Some(idle) = self.store.idle_slot(id.into())? {
+        } else if let Some(idle) = self.store.idle_copy(id.into())? {
             (Use::Idle, Some(idle))
         } else {
             // This waits if it is `gc` that holds it.
-            (Use::Running, Some(self.store.slot(id.into())?))
+            (Use::Running, Some(self.store.stored_copy(id.into())?))
         };
-        let slot = other.as_ref().unwrap_or(self);
+        let stored = other.as_ref().unwrap_or(self);
         // Where no lock file can be made, no install is running either.
-        let _change = slot.exclusive().ok();
-        let contents = slot.contents();
-        let _lease = other.map(|slot| slot.lease().1);
+        let _change = stored.exclusive().ok();
+        let contents = stored.contents();
+        let _lease = other.map(|stored| stored.lease().1);
         let has_had_session = self.store.has_had_session(id);
         Ok(Place { id: id.into(), usage, has_had_session, contents, _change, _lease })
     }
@@ -174,7 +177,7 @@ impl Transfer<'_> {
             }
             for (path, directory) in &place.contents.directories {
                 let path = in_this_python(path, self.entries);
-                if is_free(&self.files, &path, Kind::Directory) {
+                if is_free(&self.files, &path, EntryKind::Directory) {
                     make_directories(&self.files.join(path), directory)?;
                 }
             }
@@ -366,39 +369,10 @@ impl Version<'_> {
                 return true;
             }
         }
-        let digest = |version: &Self| Kind::File.digest(&version.file).ok();
+        let digest = |version: &Self| EntryKind::File.digest(&version.file).ok();
         self.file == other.file
             || (self.metadata.len() == other.metadata.len()
                 && digest(self).is_some_and(|own| Some(own) == digest(other)))
-    }
-}
-
-/// Whether a data file may lie at `path` in the copy `files`, whose code is `entries`.
-pub(super) fn fits(files: &Path, path: &Path, entries: &[Entry]) -> bool {
-    let is_shipped = listing::find(entries, &path.to_string_lossy().replace('\\', "/")).is_some();
-    !is_shipped && !is_loadable(path, entries) && is_free(files, path, Kind::File)
-}
-
-/// Nothing of another kind is at `path`, and the way to it leads through no file or link.
-fn is_free(files: &Path, path: &Path, kind: Kind) -> bool {
-    let allows = |path: &Path, kind| {
-        files.join(path).symlink_metadata().ok().is_none_or(|found| Kind::of(&found) == kind)
-    };
-    allows(path, kind) && path.ancestors().skip(1).all(|parent| allows(parent, Kind::Directory))
-}
-
-/// `lib/python3.11/…` becomes `lib/python3.12/…`.
-pub(super) fn in_this_python(path: &Path, entries: &[Entry]) -> PathBuf {
-    let first = entries.partition_point(|entry| entry.path.as_str() < "lib/py");
-    let library = entries.get(first).filter(|entry| entry.path.starts_with("lib/py"));
-    let is_versioned = |inside: &Path| {
-        inside.iter().count() > 1 && inside.as_os_str().as_encoded_bytes().starts_with(b"py")
-    };
-    match (path.strip_prefix("lib"), library) {
-        (Ok(inside), Some(library)) if is_versioned(inside) => {
-            Path::new(&library.path).iter().chain(inside.iter().skip(1)).collect()
-        }
-        _ => path.to_owned(),
     }
 }
 

@@ -9,7 +9,7 @@ use std::{
 use mcp_probe_receipt::Sha256;
 
 use super::{Store, check};
-use crate::{Depth, error::Result, listing::Kind};
+use crate::{error::Result, files::listing::EntryKind, options::Depth};
 
 /// What `gc` did.
 #[derive(Clone, Debug, Default)]
@@ -54,24 +54,24 @@ impl Store<'_> {
         collected: &mut Collected,
     ) -> Result<()> {
         let id = copy.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let Some(slot) = self.idle_slot(id)? else {
+        let Some(stored) = self.idle_copy(id)? else {
             collected.in_use += 1;
             return Ok(());
         };
         // Without a manifest, data cannot be told from code. The next install can tell.
-        let Some(manifest) = slot.manifest() else {
+        let Some(manifest) = stored.manifest() else {
             return Ok(());
         };
         let is_needed = keep.contains(&manifest.header.lock);
-        let damage = || check::compare(&slot.files(), &manifest.entries, Depth::Deep).damage();
+        let damage = || check::compare(&stored.files(), &manifest.entries, Depth::Deep).damage();
         if is_needed && damage().is_none() {
             return Ok(());
         }
-        collected.set_aside.extend(slot.retire(&manifest.entries)?);
+        collected.set_aside.extend(stored.retire(&manifest.entries)?);
         *(if is_needed { &mut collected.damaged } else { &mut collected.removed }) += 1;
-        let files = manifest.entries.iter().filter(|entry| entry.kind == Kind::File);
+        let files = manifest.entries.iter().filter(|entry| entry.kind == EntryKind::File);
         collected.freed_bytes += files.map(|file| file.stamp.size).sum::<u64>();
-        collected.kept_data.extend(Some(slot.kept_data()).filter(|data| data.exists()));
+        collected.kept_data.extend(Some(stored.kept_data()).filter(|data| data.exists()));
         Ok(())
     }
 }

@@ -11,10 +11,10 @@ use mcp_probe_files::Access;
 use mcp_probe_receipt::Sha256;
 use serde::{Deserialize, Serialize};
 
-use super::{Lease, Manifest, Store};
+use super::{Lease, Store, stored_copy::Manifest};
 use crate::{
     error::{At as _, Error, FULL_DISK_HINT, Result},
-    listing,
+    files::listing,
 };
 
 #[derive(Default, Serialize, Deserialize)]

@@ -14,8 +14,10 @@ mod data;
 mod gc;
 mod holders;
 mod loadable;
+mod placement;
+mod programs;
 mod scratch;
-mod slot;
+mod stored_copy;
 #[cfg(test)]
 mod tests;
 
@@ -35,12 +37,13 @@ pub use self::gc::Collected;
 pub(crate) use self::{
     holders::id_stem,
     loadable::modules_above,
+    programs::Programs,
     scratch::ProbeData,
-    slot::{Header, Manifest, Slot, damage_in},
+    stored_copy::{Header, Manifest, StoredCopy, damage_in},
 };
 use crate::{
     error::{At as _, Result},
-    listing::{self, Entry},
+    files::listing::{self, Entry},
 };
 
 #[derive(Clone, Copy)]

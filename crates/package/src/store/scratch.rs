@@ -5,13 +5,14 @@ use std::{collections::BTreeSet, fs, io, path::Path};
 use rayon::prelude::*;
 
 use super::{
-    Manifest, Slot, Staging,
-    data::{fits, in_this_python},
+    Staging,
     loadable::{clear_execute_bits, is_program},
+    placement::{fits, in_this_python},
+    stored_copy::{Manifest, StoredCopy},
 };
 use crate::{
     error::{At as _, Result},
-    listing::{Entry, Kind},
+    files::listing::{Entry, EntryKind},
 };
 
 /// A server may need its data to pass a probe, such as a login that it saved.
@@ -22,12 +23,12 @@ pub(crate) enum ProbeData<'a> {
     OfPackage(&'a str),
 }
 
-impl Slot<'_> {
+impl StoredCopy<'_> {
     /// Every byte is copied: through a hard link, a probe would write to the original.
     pub(crate) fn scratch_copy(&self, manifest: &Manifest, data: ProbeData<'_>) -> Result<Staging> {
         let staging = self.store.stage()?;
         let (from, to, entries) = (self.files(), staging.files(), &manifest.entries);
-        for directory in entries.iter().filter(|entry| entry.kind == Kind::Directory) {
+        for directory in entries.iter().filter(|entry| entry.kind == EntryKind::Directory) {
             fs::create_dir_all(to.join(&directory.path)).at(&to)?;
         }
         entries.par_iter().try_for_each(|entry| copy_entry(&from, &to, entry).at(&to))?;
@@ -59,9 +60,9 @@ impl Slot<'_> {
 fn copy_entry(from: &Path, to: &Path, entry: &Entry) -> io::Result<()> {
     let (from, to) = (from.join(&entry.path), to.join(&entry.path));
     match entry.kind {
-        Kind::Directory | Kind::Special => Ok(()),
+        EntryKind::Directory | EntryKind::Special => Ok(()),
         #[cfg(unix)]
-        Kind::Symlink => std::os::unix::fs::symlink(fs::read_link(from)?, to),
+        EntryKind::Symlink => std::os::unix::fs::symlink(fs::read_link(from)?, to),
         _ => fs::copy(from, to).map(drop),
     }
 }

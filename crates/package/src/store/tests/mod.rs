@@ -7,7 +7,7 @@ use std::{fs, os::unix::fs::symlink};
 use mcp_probe_receipt::Digests;
 
 use super::*;
-use crate::Depth;
+use crate::options::Depth;
 
 const CODE: &str = "node_modules/a/lib/index.js";
 const DATA: &str = "node_modules/a/lib/memory.json";
@@ -17,8 +17,8 @@ fn write(path: PathBuf, text: &str) {
     fs::write(path, text).unwrap();
 }
 
-fn install<'a>(store: Store<'a>, id: &str) -> Slot<'a> {
-    let (slot, staging) = (store.slot(id.into()).unwrap(), store.stage().unwrap());
+fn install<'a>(store: Store<'a>, id: &str) -> StoredCopy<'a> {
+    let (stored, staging) = (store.stored_copy(id.into()).unwrap(), store.stage().unwrap());
     for path in [CODE, "node_modules/a/package.json", "bin/tool"] {
         write(staging.files().join(path), "original");
     }
@@ -32,43 +32,43 @@ fn install<'a>(store: Store<'a>, id: &str) -> Slot<'a> {
         packages: vec![serde_json::from_value(root).unwrap()],
         with_scripts: vec![],
     };
-    slot.commit(&staging, &Manifest { header, entries }).unwrap();
-    slot
+    stored.commit(&staging, &Manifest { header, entries }).unwrap();
+    stored
 }
 
-fn damage(slot: &Slot<'_>) -> Option<String> {
-    slot.check(&mut slot.manifest().unwrap(), Depth::Quick).err().map(|error| error.to_string())
+fn damage(stored: &StoredCopy<'_>) -> Option<String> {
+    stored.check(&mut stored.manifest().unwrap(), Depth::Quick).err().map(|error| error.to_string())
 }
 
 /// Waits until every stamp vouches, so that the quick check is really the quick one.
-fn settle(slot: &Slot<'_>) {
-    while !slot.manifest().unwrap().entries.iter().all(|e| e.stamp.vouches_for(e.stamp)) {
+fn settle(stored: &StoredCopy<'_>) {
+    while !stored.manifest().unwrap().entries.iter().all(|e| e.stamp.vouches_for(e.stamp)) {
         std::thread::sleep(std::time::Duration::from_millis(25));
-        assert_eq!(damage(slot), None);
+        assert_eq!(damage(stored), None);
     }
 }
 
 #[test]
 fn an_edit_that_keeps_size_and_mtime_is_seen() {
     let root = tempfile::tempdir().unwrap();
-    let slot = install(Store::new(root.path()), "a");
-    settle(&slot);
-    let path = slot.files().join(CODE);
+    let stored = install(Store::new(root.path()), "a");
+    settle(&stored);
+    let path = stored.files().join(CODE);
     let modified = path.metadata().unwrap().modified().unwrap();
     for (text, is_damage) in [("0riginal", true), ("original", false)] {
         fs::write(&path, text).unwrap();
         File::open(&path).unwrap().set_modified(modified).unwrap();
-        assert_eq!(damage(&slot).is_some_and(|d| d.contains("index.js was edited")), is_damage);
+        assert_eq!(damage(&stored).is_some_and(|d| d.contains("index.js was edited")), is_damage);
     }
     fs::remove_file(&path).unwrap();
-    assert!(damage(&slot).unwrap().contains("index.js was removed"));
+    assert!(damage(&stored).unwrap().contains("index.js was removed"));
 }
 
 #[test]
 fn added_code_is_refused_and_added_data_is_not() {
     let root = tempfile::tempdir().unwrap();
-    let slot = install(Store::new(root.path()), "a");
-    settle(&slot);
+    let stored = install(Store::new(root.path()), "a");
+    settle(&stored);
     let code = "node_modules/a/x.js node_modules/a/new/X.MJS node_modules/a/lib/index \
         node_modules/a/lib.json node_modules/a/lib/package.json node_modules/b node_modules/c/main \
         node_modules/@s/d/main node_modules/a/node_modules/e.io node_modules/.bin/node bin/git \
@@ -79,24 +79,24 @@ fn added_code_is_refused_and_added_data_is_not() {
         node_modules/a/index.json node_modules/a/db/package.json node_modules/a/notes.so.far.txt";
     for (paths, is_code) in [(code, true), (data, false)] {
         for path in paths.split_whitespace() {
-            write(slot.files().join(path), "");
-            assert_eq!(damage(&slot).is_some_and(|d| d.contains("was added")), is_code, "{path}");
-            fs::remove_file(slot.files().join(path)).unwrap();
-            assert_eq!(damage(&slot), None, "{path}");
+            write(stored.files().join(path), "");
+            assert_eq!(damage(&stored).is_some_and(|d| d.contains("was added")), is_code, "{path}");
+            fs::remove_file(stored.files().join(path)).unwrap();
+            assert_eq!(damage(&stored), None, "{path}");
         }
     }
-    symlink(root.path(), slot.files().join("node_modules/a/elsewhere")).unwrap();
-    assert!(damage(&slot).is_some());
+    symlink(root.path(), stored.files().join("node_modules/a/elsewhere")).unwrap();
+    assert!(damage(&stored).is_some());
 }
 
 #[test]
 fn gc_spares_what_is_used_or_needed_and_keeps_data() {
     let root = tempfile::tempdir().unwrap();
     let store = Store::new(root.path());
-    let slot = install(store, "a");
-    write(slot.files().join(DATA), "rows");
-    let (files, lease) = slot.lease();
-    drop(slot);
+    let stored = install(store, "a");
+    write(stored.files().join(DATA), "rows");
+    let (files, lease) = stored.lease();
+    drop(stored);
     assert_eq!(store.collect(&[]).unwrap().in_use, 1);
     drop(lease);
     assert_eq!(store.collect(&[Sha256::of("a")]).unwrap().removed, 0);
@@ -113,20 +113,20 @@ fn a_repair_keeps_data_and_sets_changed_code_aside() {
     let root = tempfile::tempdir().unwrap();
     let store = Store::new(root.path());
     for loses_manifest in [false, true] {
-        let slot = install(store, "a");
-        write(slot.files().join(DATA), "rows");
-        write(slot.files().join(CODE), "edited");
+        let stored = install(store, "a");
+        write(stored.files().join(DATA), "rows");
+        write(stored.files().join(CODE), "edited");
         if loses_manifest {
-            fs::write(slot.directory.join("manifest"), "").unwrap();
+            fs::write(stored.directory.join("manifest"), "").unwrap();
         }
-        drop(slot);
+        drop(stored);
         assert_eq!(
             store.collect(&[Sha256::of("a")]).unwrap().damaged,
             usize::from(!loses_manifest)
         );
-        let slot = install(store, "a");
-        assert_eq!(damage(&slot), None);
-        assert_eq!(fs::read_to_string(slot.files().join(DATA)).unwrap(), "rows");
+        let stored = install(store, "a");
+        assert_eq!(damage(&stored), None);
+        assert_eq!(fs::read_to_string(stored.files().join(DATA)).unwrap(), "rows");
     }
     let aside = store.children("set-aside");
     assert_eq!(aside.iter().filter(|place| place.join("files").join(CODE).exists()).count(), 2);

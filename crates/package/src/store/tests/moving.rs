@@ -12,28 +12,29 @@ const OLD: &str = "a-1.0.0-0-0";
 const NEW: &str = "a-2.0.0-0-0";
 
 /// A session, which runs while its slot is held, and what it was told.
-fn start<'a>(store: Store<'a>, id: &str) -> (Slot<'a>, String) {
-    let found = Some(store.slot(id.into()).unwrap()).filter(|slot| slot.manifest().is_some());
-    let slot = found.unwrap_or_else(|| install(store, id));
-    let notices = slot.take_data(PACKAGE, &slot.manifest().unwrap().entries).unwrap();
-    assert_eq!(damage(&slot), None);
-    (slot, notices.join("\n"))
+fn start<'a>(store: Store<'a>, id: &str) -> (StoredCopy<'a>, String) {
+    let found =
+        Some(store.stored_copy(id.into()).unwrap()).filter(|stored| stored.manifest().is_some());
+    let stored = found.unwrap_or_else(|| install(store, id));
+    let notices = stored.take_data(PACKAGE, &stored.manifest().unwrap().entries).unwrap();
+    assert_eq!(damage(&stored), None);
+    (stored, notices.join("\n"))
 }
 
-fn file(slot: &Slot<'_>, name: &str) -> PathBuf {
-    slot.files().join("node_modules/a").join(name)
+fn file(stored: &StoredCopy<'_>, name: &str) -> PathBuf {
+    stored.files().join("node_modules/a").join(name)
 }
 
-fn read(slot: &Slot<'_>, name: &str) -> Option<String> {
-    fs::read_to_string(file(slot, name)).ok()
+fn read(stored: &StoredCopy<'_>, name: &str) -> Option<String> {
+    fs::read_to_string(file(stored, name)).ok()
 }
 
 /// Replaces the file, as a careful server does, at a time that is `second` into the test.
-fn save(slot: &Slot<'_>, name: &str, text: &str, second: u64) {
-    let _ = fs::remove_file(file(slot, name));
-    write(file(slot, name), text);
+fn save(stored: &StoredCopy<'_>, name: &str, text: &str, second: u64) {
+    let _ = fs::remove_file(file(stored, name));
+    write(file(stored, name), text);
     let time = SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000 + second);
-    File::open(file(slot, name)).unwrap().set_modified(time).unwrap();
+    File::open(file(stored, name)).unwrap().set_modified(time).unwrap();
 }
 
 fn set_aside(store: Store<'_>, notice: &str, id: &str, name: &str) -> String {
@@ -133,8 +134,8 @@ fn a_move_that_was_cut_short_is_finished_by_any_next_start() {
         store.record(PACKAGE, &holders::Holders { ids, ..Default::default() }).unwrap();
         fs::rename(file(&old, "db"), file(&new, "db")).unwrap();
         drop((old, new));
-        let (slot, _) = start(store, next);
-        assert_eq!(read(&slot, "db").unwrap() + &read(&slot, "db-wal").unwrap(), "rowslog");
+        let (stored, _) = start(store, next);
+        assert_eq!(read(&stored, "db").unwrap() + &read(&stored, "db-wal").unwrap(), "rowslog");
     }
 }
 
@@ -171,8 +172,8 @@ fn forked_copies_of_an_old_store_are_joined_with_nothing_dropped() {
     [removed, OLD, NEW].iter().for_each(|id| store.remember(&format!("started {id}"), &true));
     store.collect(&[OLD, NEW, probed].map(Sha256::of)).unwrap();
 
-    let (slot, notice) = start(store, probed);
-    let found = ["db", "only-here", "db-wal", "foreign"].map(|name| read(&slot, name));
+    let (stored, notice) = start(store, probed);
+    let found = ["db", "only-here", "db-wal", "foreign"].map(|name| read(&stored, name));
     assert_eq!(found, [Some("newer".into()), Some("kept".into()), None, None]);
     for (id, name, text, _) in [saved[2], saved[3], saved[5]] {
         assert_eq!(set_aside(store, &notice, id, name), text);

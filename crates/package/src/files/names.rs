@@ -1,0 +1,17 @@
+//! What a file's name says.
+
+use std::path::Path;
+
+pub(crate) fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+const CODE_EXTENSIONS: &[&str] = &[
+    "js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "node", "wasm", "py", "pyc", "pyd",
+    "pth", "so", "dylib", "dll", "exe", "sh", "bash", "rb", "pl", "php", "jar",
+];
+
+pub(crate) fn has_code_name(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    CODE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+}

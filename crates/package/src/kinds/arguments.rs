@@ -1,0 +1,36 @@
+//! Code that a server is handed in its arguments, as a wrapper or a plug-in host is.
+
+use std::path::Path;
+
+use crate::{
+    files::names::{file_name, has_code_name},
+    process::names,
+};
+
+/// Names only programs and files, since an argument may hold a secret.
+pub(crate) fn code(
+    arguments: &[String],
+    cwd: &Path,
+    is_bound: impl Fn(&Path) -> bool,
+) -> Vec<String> {
+    let values = arguments.iter().map(|word| match word.split_once('=') {
+        Some((flag, value)) if flag.starts_with('-') => value,
+        _ => word,
+    });
+    let files =
+        values.clone().filter(|value| has_code_name(Path::new(value))).filter_map(|value| {
+            let file = cwd.join(value).canonicalize().ok()?;
+            (file.is_file() && !is_bound(&file))
+                .then(|| format!("{}, which is among its arguments", file_name(&file)))
+        });
+    let words: Vec<&str> = values.flat_map(str::split_whitespace).collect();
+    let commands = words.windows(2).filter_map(|pair| {
+        let name = names::of_program(pair[0]);
+        // `--language python --verbose` names no command, and nor does a folder called `node`.
+        let is_command = (names::is_fetcher(&name) || names::is_interpreter(&name))
+            && (!pair[1].starts_with("--") || pair[1] == "--yes" || pair[1] == "--from")
+            && !cwd.join(pair[0]).is_dir();
+        is_command.then(|| format!("what the {name} command among its arguments runs"))
+    });
+    commands.chain(files).collect()
+}

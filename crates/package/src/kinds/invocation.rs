@@ -1,0 +1,31 @@
+//! What a kind works with: the store, and one launch's environment and arguments.
+
+use std::{io, path::Path, process::Command};
+
+use crate::{
+    error::{At as _, Result},
+    process::environment::Environment,
+    store::{Programs, Store},
+};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Invocation<'a> {
+    pub(crate) store: Store<'a>,
+    pub(crate) confine: Option<&'a Confine>,
+    /// A probe gets a scratch copy, and leaves the server's data alone.
+    pub(crate) is_probe: bool,
+    pub(crate) environment: &'a Environment,
+    pub(crate) arguments: &'a [String],
+}
+
+impl<'a> Invocation<'a> {
+    pub(crate) fn programs(self) -> Programs<'a> {
+        Programs { store: self.store, environment: self.environment }
+    }
+
+    pub(crate) fn confine(self, command: &mut Command, writable: &Path) -> Result<()> {
+        self.confine.map_or(Ok(()), |confine| confine(command, writable)).at(writable)
+    }
+}
+
+pub(crate) type Confine = dyn Fn(&mut Command, &Path) -> io::Result<()> + Send + Sync;

@@ -1,0 +1,316 @@
+//! A script or an executable on this machine: the `tree` and `file` bindings.
+
+mod module;
+mod not_bound;
+mod project;
+mod run;
+mod shim;
+mod start;
+mod tree;
+mod uv_project;
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Mutex,
+};
+
+use mcp_probe_receipt::{Binding, Digests, Literal, Redacted, Statement, Subject, Verified};
+
+use self::{start::Start, tree::Tree, uv_project::UvProject};
+use super::{arguments, invocation::Invocation, kind::Kind, launch_parts::LaunchParts};
+use crate::{
+    error::{At as _, Error, Result},
+    files::{listing::EntryKind, names::file_name},
+    options::{Depth, Network, Options},
+    process::environment::Environment,
+    runnable::{Prepared, Runnable},
+    spec::{Form, Language},
+};
+
+/// Each is a walk of the tree; real servers have one or two.
+const MOST_READINGS: usize = 16;
+
+pub(crate) struct Local {
+    source: Source,
+    /// The usual tree; `None` for a lone file.
+    root: Option<PathBuf>,
+    /// What `identify` just found, so that `open` need not hash it again.
+    identified: Mutex<Vec<(Subject, Option<PathBuf>)>>,
+    /// For each digest that was read, what it does not cover.
+    not_bound: Mutex<HashMap<Digests, Vec<String>>>,
+}
+
+enum Source {
+    Found(Start),
+    /// What it starts may not exist until the project is synced.
+    Uv(UvProject),
+}
+
+impl Local {
+    pub(crate) fn new(
+        form: Form,
+        subject: Option<&Path>,
+        mut parts: LaunchParts<'_>,
+    ) -> Result<Self> {
+        let subject = subject.map(|path| parts.environment.cwd.join(path));
+        let subject = subject.map(|path| path.canonicalize().at(&path)).transpose()?;
+        let source = match form {
+            Form::UvRun(run) => Source::Uv(UvProject::new(run, &mut parts)?),
+            form => Source::Found(Start::find(form, &mut parts)?),
+        };
+        let root = match (subject, &source) {
+            (Some(directory), _) if directory.is_dir() => Some(project::as_root(directory)?),
+            (Some(file), Source::Found(start)) if file == start.code => None,
+            (Some(file), _) => {
+                return Err(Error::unbound(
+                    format!("{} is not the file that this command starts", file.display()),
+                    "give --subject the directory that holds the server and its dependencies",
+                ));
+            }
+            (None, Source::Uv(project)) => Some(project.root.clone()),
+            (None, Source::Found(start)) if start.is_native() => None,
+            (None, Source::Found(start)) => project::nearest(&start.directory),
+        };
+        Ok(Self { source, root, identified: Mutex::default(), not_bound: Mutex::default() })
+    }
+
+    fn open_as(
+        &self,
+        invocation: Invocation<'_>,
+        verified: &Subject,
+        depth: Depth,
+    ) -> Result<Runnable> {
+        let start = self.start(invocation)?;
+        let is_verified = |(subject, _): &(Subject, _)| {
+            subject.digest.matches(&verified.digest)
+                && (subject.entry_point.is_none() || subject.entry_point == verified.entry_point)
+        };
+        let identified = self.identified.lock().map(|mut found| std::mem::take(&mut *found));
+        let mut found = identified.unwrap_or_default().into_iter().find(is_verified);
+        if found.is_none() {
+            let attested = std::slice::from_ref(verified);
+            found = self.read(invocation, &start, attested, depth)?.into_iter().find(is_verified);
+        }
+        let (subject, root) = found.ok_or_else(|| {
+            Error::mismatch(
+                format!("{} is not the bytes that were attested", verified.name),
+                "if you made or expect this change, review it and run mcp-probe attest again",
+            )
+        })?;
+        start.runnable(invocation, root.as_deref(), &subject)
+    }
+
+    /// The subject in each way that was attested, or else in the usual way.
+    fn read(
+        &self,
+        invocation: Invocation<'_>,
+        start: &Start,
+        attested: &[Subject],
+        depth: Depth,
+    ) -> Result<Vec<(Subject, Option<PathBuf>)>> {
+        let mut readings: Vec<(Option<&Path>, &[Literal])> = Vec::new();
+        for root in self.possible_roots() {
+            let (name, entry_point) =
+                (self.name(root), root.and_then(|r| start.entry_point(r).ok()));
+            let fits = |subject: &&Subject| match root {
+                Some(_) if self.root.as_deref() == root => subject.name == name,
+                Some(_) => subject.name == name && subject.entry_point == entry_point,
+                None => subject.name == name && subject.binding == Binding::File,
+            };
+            for subject in attested.iter().filter(fits) {
+                let reading = (root, subject.excluded.as_slice());
+                if readings.len() < MOST_READINGS && !readings.contains(&reading) {
+                    readings.push(reading);
+                }
+            }
+        }
+        let usual = (self.root.as_deref(), [].as_slice());
+        if !readings.iter().any(|(root, _)| *root == usual.0) {
+            // Of use only to explain a refusal, so a large project is not hashed for nothing.
+            readings.extend(Some(usual).filter(|_| readings.is_empty() || usual.0.is_none()));
+        }
+        let (mut found, mut first_error) = (Vec::new(), None);
+        for (root, excluded) in readings {
+            match self.subject(invocation, start, root, excluded.to_vec(), depth) {
+                Ok(subject) => found.push((subject, root.map(Path::to_owned))),
+                Err(error) => drop(first_error.get_or_insert(error)),
+            }
+        }
+        first_error.filter(|_| found.is_empty()).map_or(Ok(found), Err)
+    }
+
+    fn subject(
+        &self,
+        invocation: Invocation<'_>,
+        start: &Start,
+        root: Option<&Path>,
+        excluded: Vec<Literal>,
+        depth: Depth,
+    ) -> Result<Subject> {
+        let name = self.name(root);
+        let Some(root) = root else {
+            start.check_stands_alone()?;
+            let digest = EntryKind::File.digest(&start.code).at(&start.code)?;
+            let subject = Subject::new(name.raw(), digest, Binding::File);
+            self.note_not_bound(invocation, &subject, not_bound::of_lone_file(start), |f| {
+                f == start.code
+            });
+            return Ok(subject);
+        };
+        let (tree, entry_point) = (Tree::new(root, &excluded)?, start.entry_point(root)?);
+        start.files().try_for_each(|file| tree.check_covers(file))?;
+        if start.language() == Some(Language::Node) {
+            project::check_no_modules_above(root)?;
+        }
+        if let Some(venv) = start.venv(invocation.environment) {
+            tree.check_is_own_venv(&venv, start.script_file())?;
+        }
+        let mut subject =
+            Subject::new(name.raw(), tree.digest(invocation.store, depth)?, Binding::Tree);
+        subject.entry_point = Some(entry_point);
+        let outside = not_bound::of_tree(&tree, start, invocation.environment);
+        self.note_not_bound(invocation, &subject, outside, |file| tree.covers(file));
+        subject.excluded = excluded;
+        Ok(subject)
+    }
+
+    fn note_not_bound(
+        &self,
+        invocation: Invocation<'_>,
+        subject: &Subject,
+        mut phrases: Vec<String>,
+        is_bound: impl Fn(&Path) -> bool,
+    ) {
+        phrases.extend(arguments::code(
+            invocation.arguments,
+            &invocation.environment.cwd,
+            is_bound,
+        ));
+        if let Ok(mut read) = self.not_bound.lock() {
+            read.insert(subject.digest, phrases);
+        }
+    }
+
+    fn start(&self, invocation: Invocation<'_>) -> Result<Start> {
+        match &self.source {
+            Source::Found(start) => Ok(start.clone()),
+            Source::Uv(project) => project.start(invocation.environment),
+        }
+    }
+
+    /// From the nearest directory upwards, then the lone file.
+    fn possible_roots(&self) -> impl Iterator<Item = Option<&Path>> {
+        let (directory, is_file) = match &self.source {
+            Source::Found(start) => (&start.directory, true),
+            Source::Uv(project) => (&project.root, false),
+        };
+        let roots = directory.ancestors().take_while(|root| project::can_be_root(root));
+        roots.map(Some).chain(is_file.then_some(None))
+    }
+
+    fn name(&self, root: Option<&Path>) -> Literal {
+        Literal::new(match (root, &self.source) {
+            (None, Source::Found(start)) => format!("file:{}", file_name(&start.code)),
+            (Some(root), _) => format!("tree:{}", project::name(root)),
+            (None, Source::Uv(uv)) => format!("tree:{}", project::name(&uv.root)),
+        })
+    }
+}
+
+impl Kind for Local {
+    fn binding(&self) -> Binding {
+        if self.root.is_some() { Binding::Tree } else { Binding::File }
+    }
+
+    /// `verify` is not told of `--subject`, so any directory above the code may be the tree.
+    fn names(&self) -> Vec<Literal> {
+        let roots = [self.root.as_deref()].into_iter().chain(self.possible_roots());
+        let mut names = Vec::new();
+        for name in roots.map(|root| self.name(root)) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    fn notices(&self, _environment: &Environment) -> Vec<Redacted> {
+        match &self.source {
+            Source::Found(_) => Vec::new(),
+            Source::Uv(_) => vec!["uv run may sync other dependencies; exec does not sync".into()],
+        }
+    }
+
+    fn not_bound(&self, subject: &Subject, _arguments: &[String], _cwd: &Path) -> Vec<String> {
+        let read = self.not_bound.lock().ok().and_then(|read| {
+            Some(read.iter().find(|(digest, _)| digest.matches(&subject.digest))?.1.clone())
+        });
+        read.unwrap_or_else(|| vec!["anything: this launch was not read as that subject".into()])
+    }
+
+    fn identify(
+        &self,
+        invocation: Invocation<'_>,
+        statements: &[&Statement],
+        depth: Depth,
+    ) -> Result<Vec<Subject>> {
+        let mut newest_first = statements.to_vec();
+        newest_first.sort_by_key(|statement| std::cmp::Reverse(statement.time()));
+        let attested: Vec<Subject> = newest_first.iter().filter_map(|s| s.subject()).collect();
+        let found = self.read(invocation, &self.start(invocation)?, &attested, depth)?;
+        let subjects = found.iter().map(|(subject, _)| subject.clone()).collect();
+        if let Ok(mut identified) = self.identified.lock() {
+            *identified = found;
+        }
+        Ok(subjects)
+    }
+
+    fn prepare(&self, invocation: Invocation<'_>, options: &Options) -> Result<Prepared> {
+        if let Source::Uv(project) = &self.source {
+            project.sync(invocation)?;
+        }
+        let (start, root) = (self.start(invocation)?, self.root.as_deref());
+        let excluded = root.map(|root| tree::exclusions(root, options)).unwrap_or_default();
+        let mut subject = self.subject(invocation, &start, root, excluded, Depth::Deep)?;
+        if let Some(root) = root {
+            let tree = Tree::new(root, &subject.excluded)?;
+            tree.check_holds_no_key(invocation.store)?;
+            tree.remember_as_attested(invocation.store)?;
+        }
+        let runnable = start.runnable(invocation, root, &subject)?;
+        subject.entry_point.get_or_insert_with(|| Literal::new(file_name(&start.code)));
+        Ok(Prepared {
+            subject,
+            entry_point_is_default: root.is_none(),
+            lock: None,
+            runnable: Some(runnable),
+        })
+    }
+
+    fn open(
+        &self,
+        invocation: Invocation<'_>,
+        verified: &Verified,
+        depth: Depth,
+        _network: Network,
+    ) -> Result<Runnable> {
+        self.open_as(invocation, verified.subject(), depth)
+    }
+
+    fn damage(&self, invocation: Invocation<'_>, prepared: &Subject) -> Result<Option<String>> {
+        match self.open_as(invocation, prepared, Depth::Quick) {
+            Ok(_) => Ok(None),
+            Err(error) => self.changes(invocation).ok_or(error).map(Some),
+        }
+    }
+
+    fn runtime(&self, invocation: Invocation<'_>, runnable: &Runnable) -> Option<Redacted> {
+        self.start(invocation).ok()?.runtime(runnable)
+    }
+
+    fn changes(&self, invocation: Invocation<'_>) -> Option<String> {
+        let roots = self.root.as_deref().into_iter().chain(self.possible_roots().flatten());
+        roots.into_iter().find_map(|root| tree::changes(root, invocation.store))
+    }
+}

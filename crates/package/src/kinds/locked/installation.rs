@@ -1,0 +1,140 @@
+//! Installs a lock into the store, and checks that the copy there is what was probed.
+
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
+
+use mcp_probe_receipt::{Lock, LockedPackage, Redacted, Sha256, Subject, Verified};
+
+use super::{
+    checked_lock::{CheckedLock, other_root},
+    install_dir::InstallDir,
+    npm,
+    runtime::Runtime,
+};
+use crate::{
+    error::{Error, Result},
+    files::listing::{self, Entry},
+    kinds::invocation::Invocation,
+    options::Depth,
+    progress,
+    runnable::{Hold, Runnable},
+    store::{Header, Manifest, ProbeData, StoredCopy, id_stem},
+};
+
+/// One lock on one runtime.
+pub(super) struct Installation<'a> {
+    invocation: Invocation<'a>,
+    pinned: &'a dyn CheckedLock,
+    lock: &'a Lock,
+    digest: Sha256,
+    pub(super) runtime: Runtime,
+    pub(super) stored: StoredCopy<'a>,
+}
+
+impl<'a> Installation<'a> {
+    pub(super) fn new(
+        invocation: Invocation<'a>,
+        pinned: &'a dyn CheckedLock,
+        lock: &'a Lock,
+        runtime: Runtime,
+    ) -> Result<Self> {
+        let stored = invocation.store.stored_copy(copy_name(lock) + &runtime.fingerprint())?;
+        if lock.format.raw() == npm::FORMAT {
+            stored.check_no_modules_above()?;
+        }
+        Ok(Self { invocation, pinned, lock, digest: lock.digest(), runtime, stored })
+    }
+
+    pub(super) fn install(
+        &self,
+        install_dir: &InstallDir<'_>,
+        subject: Option<&Subject>,
+    ) -> Result<Manifest> {
+        let count = self.lock.packages.len();
+        progress::report(&format!("installing {} ({count} pinned)", self.lock.root));
+        let files = install_dir.staging.files();
+        let list = |known: &[Entry]| -> Result<Vec<Entry>> {
+            let mut entries = listing::scan(&files, &|_| false)?;
+            listing::hash_all(&files, &mut entries, known).map(|()| entries)
+        };
+        let root = self.pinned.install(install_dir, &self.runtime)?;
+        let entries = list(&[])?;
+        let packages = self.pinned.describe(&files, &entries, &self.runtime)?;
+        let with_scripts = self.pinned.with_scripts(&files);
+        let header = Header { lock: self.digest, root, packages, with_scripts };
+        subject.map_or(Ok(()), |subject| self.check_is_attested(&header, subject))?;
+        self.pinned.finish(install_dir, &self.runtime, &self.lock.allowed_scripts)?;
+        let manifest = Manifest { header, entries: list(&entries)? };
+        self.stored.commit(&install_dir.staging, &manifest)?;
+        Ok(manifest)
+    }
+
+    pub(super) fn checked(
+        &self,
+        manifest: &mut Manifest,
+        verified: &Verified,
+        depth: Depth,
+    ) -> Result<Runnable> {
+        self.check(manifest, depth)?;
+        self.check_is_attested(&manifest.header, verified.subject())?;
+        let (files, lease) = self.stored.lease();
+        self.runnable(verified.readiness().entry_point.raw(), files, Hold::Stored(lease))
+    }
+
+    pub(super) fn check(&self, manifest: &mut Manifest, depth: Depth) -> Result<()> {
+        self.stored.check(manifest, depth)?;
+        // A deep check does not take the manifest's word for the packages' files.
+        let describe =
+            || self.pinned.describe(&self.stored.files(), &manifest.entries, &self.runtime);
+        let is_recomputable = depth == Depth::Deep && self.lock.allowed_scripts.is_empty();
+        if manifest.header.lock != self.digest
+            || (is_recomputable && describe()? != manifest.header.packages)
+        {
+            return Err(self.stored.damaged("its manifest was edited"));
+        }
+        Ok(())
+    }
+
+    fn check_is_attested(&self, header: &Header, subject: &Subject) -> Result<()> {
+        if !header.root.matches(&subject.digest) {
+            return Err(other_root(subject));
+        }
+        let installed: HashMap<_, _> =
+            header.packages.iter().map(|p| ((&p.purl, &p.path), p)).collect();
+        // The first archive is the one that the files came from.
+        let differs = |probed: &&LockedPackage| {
+            installed.get(&(&probed.purl, &probed.path)).is_some_and(|here| {
+                here.archives.first() == probed.archives.first()
+                    && here.files.zip(probed.files).is_some_and(|(here, probed)| here != probed)
+            })
+        };
+        self.lock.packages.iter().find(differs).map_or(Ok(()), |package| {
+            Err(Error::mismatch(
+                format!("the installed files of {} are not those that were probed", package.purl),
+                "check the registry and the installer's cache; if they are sound, attest again",
+            ))
+        })
+    }
+
+    fn runnable(&self, command: &str, files: PathBuf, hold: Hold) -> Result<Runnable> {
+        let mut runnable = self.pinned.runnable(self.invocation, &files, &self.runtime, command)?;
+        runnable.push(self.invocation.arguments);
+        let Runtime { name, version, .. } = &self.runtime;
+        runnable.runtime = Some(Redacted::scrub(format!("{name} {version}")));
+        runnable.copy = Some((files, hold));
+        Ok(runnable)
+    }
+
+    pub(super) fn for_probe(
+        &self,
+        manifest: &Manifest,
+        command: &str,
+        data: ProbeData<'_>,
+    ) -> Result<Runnable> {
+        let staging = self.stored.scratch_copy(manifest, data)?;
+        self.runnable(command, staging.files(), Hold::Scratch { _staging: Arc::new(staging) })
+    }
+}
+
+pub(super) fn copy_name(lock: &Lock) -> String {
+    format!("{}-{:.16}-", id_stem(lock.root.raw()), lock.digest())
+}

@@ -1,0 +1,191 @@
+//! Calls npm with the user's registry settings, and with none that change what a lock means.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use mcp_probe_receipt::limits::SETTINGS_BYTES;
+use serde_json::Value;
+
+use super::{document, installed::Scripts};
+use crate::{
+    error::{At as _, Error, Result},
+    kinds::locked::{checked_lock::other_bytes, install_dir::InstallDir},
+    process::{installer, words::Flag},
+    progress,
+};
+
+const FIXED: &str = "--global=false --location=project --workspaces=false --dry-run=false \
+    --force=false --package-lock=true --lockfile-version=3 --install-strategy=hoisted \
+    --legacy-peer-deps=false --strict-peer-deps=false --prefer-dedupe=false --engine-strict=false \
+    --include=optional --include=peer --bin-links=true --save=true --audit=false --fund=false \
+    --update-notifier=false --progress=false --color=false --loglevel=error";
+
+/// No setting of the user's may add a script, replace its shell, or hide that it ran.
+const FOR_SCRIPTS: &str = "--ignore-scripts=false --rebuild-bundle=false --script-shell= \
+    --foreground-scripts=false --loglevel=info";
+
+/// The keys of a project's `.npmrc` that say where packages come from. Others can name programs.
+const PROJECT_KEYS: &[&str] = &[
+    "registry",
+    "_auth",
+    "_authtoken",
+    "_password",
+    "username",
+    "email",
+    "ca",
+    "ca[]",
+    "cafile",
+    "certfile",
+    "keyfile",
+    "strict-ssl",
+    "proxy",
+    "https-proxy",
+    "noproxy",
+];
+
+const REGISTRY_HINT: &str =
+    "check the name, the network and your npm registry settings (npm view NAME)";
+
+pub(super) struct Npm<'a> {
+    install_dir: &'a InstallDir<'a>,
+    program: PathBuf,
+    node: &'a Path,
+    project: &'a Path,
+}
+
+impl<'a> Npm<'a> {
+    pub(super) fn new(
+        install_dir: &'a InstallDir<'a>,
+        node: &'a Path,
+        project: &'a Path,
+    ) -> Result<Self> {
+        let programs = install_dir.invocation.programs();
+        let program = (programs.find_beside(&install_dir.request.launcher, "npm"))
+            .or_else(|_| programs.find_beside(&node.to_string_lossy(), "npm"))?;
+        if let Some(settings) = project_settings(&install_dir.invocation.environment.cwd) {
+            fs::write(project.join(".npmrc"), settings).at(project)?;
+        }
+        Ok(Self { install_dir, program, node, project })
+    }
+
+    /// The tarball that npm picks for `spec`, and its version.
+    pub(super) fn download(&self, spec: &str) -> Result<(PathBuf, String)> {
+        let directory = self.install_dir.staging.path();
+        let mut npm = self.command("pack");
+        npm.args(["--json", "--prefer-online", "--pack-destination"])
+            .arg(directory)
+            .args(["--", spec]);
+        let answer = self.run(npm, &format!("fetching {spec}"))?;
+        let answer: Value = serde_json::from_str(&answer).unwrap_or_default();
+        // A list, or since npm 12 an object by name.
+        let packed = answer.get(0).or_else(|| answer.as_object()?.values().next());
+        let text = |key| packed?.get(key)?.as_str();
+        let file =
+            text("filename").map(|name| name.trim_start_matches('@').replace(['/', '\\'], "-"));
+        match (file, text("version")) {
+            (Some(file), Some(version)) => Ok((directory.join(file), version.to_owned())),
+            _ => Err(Error::undecided(
+                "npm pack gave an answer of an unknown form",
+                "use npm 9 or later",
+            )),
+        }
+    }
+
+    /// Fields of the registry's description of `spec`.
+    pub(super) fn view(&self, spec: &str, fields: &[&str]) -> Result<Vec<Value>> {
+        let mut npm = self.command("view");
+        npm.args(["--json", "--", spec]).args(fields);
+        Ok(match serde_json::from_str(&self.run(npm, &format!("listing {spec}"))?) {
+            Ok(Value::Array(items)) => items,
+            one => one.into_iter().collect(),
+        })
+    }
+
+    pub(super) fn resolve(&self) -> Result<()> {
+        let mut npm = self.command("install");
+        npm.arg("--package-lock-only");
+        self.run(npm, "resolving dependencies").map(drop)
+    }
+
+    pub(super) fn install_from_lock(&self) -> Result<()> {
+        let mut npm = self.command("ci");
+        npm.arg("--package-lock-only=false");
+        self.run(npm, "installing from the lock").map(drop)
+    }
+
+    /// Fails unless npm's log shows each script running: it exits 0 after skipping one.
+    pub(super) fn run_scripts(&self, packages: &[Scripts<'_>]) -> Result<()> {
+        let names: Vec<_> = packages.iter().map(Scripts::name).collect();
+        let task = format!("running the install scripts of {}", names.join(", "));
+        progress::report(&task);
+        let mut npm = self.command("rebuild");
+        // By folder, since a name misses a package that is installed under an alias.
+        npm.args(FOR_SCRIPTS.split_whitespace()).arg("--");
+        npm.args(packages.iter().map(|package| format!("./{}", package.path)));
+        // Without this npm 12 skips them. "All" is only the packages that are named here.
+        npm.env("npm_config_dangerously_allow_all_scripts", "true");
+        self.install_dir.invocation.confine(&mut npm, self.install_dir.staging.path())?;
+        let finished = installer::run(&mut npm, &task)?;
+        let log = finished.stderr.clone();
+        finished.output("install what the script needs to build")?;
+        for package in packages {
+            if let Some(event) =
+                package.events.iter().find(|event| !shows_run(&log, event, package.path))
+            {
+                return Err(Error::undecided(
+                    format!("npm skipped the {event} script of {}", package.name()),
+                    "look for an npm setting or wrapper that blocks scripts, or attest without --allow-scripts",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn command(&self, verb: &str) -> Command {
+        let mut environment = self.install_dir.invocation.environment.clone();
+        self.node.parent().into_iter().for_each(|bin| environment.prepend_to_path(bin));
+        let mut npm = environment.command(&self.program);
+        npm.current_dir(self.project).arg(verb).arg("--prefix").arg(self.project);
+        npm.args(FIXED.split_whitespace())
+            .args(self.install_dir.request.settings.iter().map(Flag::joined));
+        // Preparing a git dependency runs its code. Older releases ignore this variable.
+        npm.arg("--ignore-scripts=true").env("npm_config_allow_git", "none");
+        npm
+    }
+
+    fn run(&self, mut npm: Command, task: &str) -> Result<String> {
+        let finished = installer::run(&mut npm, task)?;
+        let says = |code| !finished.succeeded && finished.stderr.contains(code);
+        if says("EINTEGRITY") && !finished.found_the_disk_full() {
+            Err(other_bytes(&finished.complaint()))
+        } else if says("EALLOWGIT") {
+            Err(document::not_from_registry(&finished.complaint()))
+        } else {
+            finished.output(REGISTRY_HINT)
+        }
+    }
+}
+
+/// npm logs `npm info run NAME@VERSION EVENT FOLDER COMMAND` as it starts a script.
+fn shows_run(log: &str, event: &str, path: &str) -> bool {
+    log.lines().any(|line| {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        words.windows(5).any(|w| [w[0], w[1], w[3], w[4]] == ["info", "run", event, path])
+    })
+}
+
+/// npm runs in the store, so it would not see the `.npmrc` that npx sees.
+fn project_settings(cwd: &Path) -> Option<String> {
+    let is_project =
+        |place: &&Path| ["package.json", "node_modules"].iter().any(|n| place.join(n).exists());
+    let file = cwd.ancestors().find(is_project).unwrap_or(cwd).join(".npmrc");
+    let text = mcp_probe_files::read_text(&file, SETTINGS_BYTES).ok()?.text;
+    let is_about_registries = |line: &&str| {
+        let key = line.split('=').next().and_then(|key| key.trim().rsplit(':').next());
+        key.is_some_and(|key| PROJECT_KEYS.contains(&key.to_ascii_lowercase().as_str()))
+    };
+    Some(text.split(['\r', '\n']).filter(is_about_registries).collect::<Vec<_>>().join("\n"))
+}

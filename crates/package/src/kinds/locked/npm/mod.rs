@@ -1,0 +1,213 @@
+//! npm packages, resolved and installed by the user's own npm.
+
+mod cli;
+mod document;
+mod installed;
+mod tarball;
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use mcp_probe_receipt::{Digests, Literal, Lock, LockedPackage};
+use serde_json::{Value, json};
+
+pub(super) use self::tarball::{purl_of, read_tarball};
+use self::{cli::Npm, document::Document};
+use super::{
+    checked_lock::{CheckedLock, other_bytes, unprobed_lock},
+    install_dir::{InstallDir, ROOT_ARCHIVE},
+    runtime::Runtime,
+};
+use crate::{
+    error::{At as _, Error, Result},
+    files::{digests::both_digests, listing::Entry},
+    kinds::invocation::Invocation,
+    runnable::Runnable,
+    spec::{Ecosystem, Release, Request, Requirement},
+};
+
+pub(super) const FORMAT: &str = "npm-lock-v3";
+
+const DESCRIBE_NODE: &str = "process.report.excludeNetwork = true; JSON.stringify({ \
+    path: process.execPath, name: 'node', version: process.versions.node, \
+    abi: process.versions.modules, os: process.platform, cpu: process.arch, \
+    libc: process.platform !== 'linux' ? null \
+        : process.report.getReport().header.glibcVersionRuntime ? 'glibc' : 'musl' })";
+
+fn find_node(invocation: Invocation<'_>, request: &Request) -> Result<Runtime> {
+    let node = invocation.programs().find_beside(&request.launcher, "node")?;
+    Runtime::ask(invocation, &node, &["-p", DESCRIBE_NODE])
+}
+
+/// Downloads each tarball, so the digests are of real bytes and not of the registry's claim.
+pub(super) fn identify(install_dir: &InstallDir<'_>) -> Result<Vec<(Literal, Digests)>> {
+    let node =
+        install_dir.invocation.programs().find_beside(&install_dir.request.launcher, "node")?;
+    let npm = Npm::new(install_dir, &node, install_dir.staging.path())?;
+    let identify = |wanted: &Requirement| {
+        let (archive, version) = npm.download(&wanted.to_string())?;
+        Ok((Ecosystem::Npm.purl(&wanted.name, &version), both_digests(&archive)?))
+    };
+    install_dir.request.roots.iter().map(identify).collect()
+}
+
+pub(super) fn releases(install_dir: &InstallDir<'_>, name: &str) -> Result<Vec<Release>> {
+    let node = install_dir.invocation.programs().find("node", "")?;
+    let npm = Npm::new(install_dir, &node, install_dir.staging.path())?;
+    let versions = npm.view(name, &["versions"])?;
+    // No range takes in every pre-release, so those go without a digest.
+    let described = npm.view(&format!("{name}@>=0"), &["version", "dist.integrity"]);
+    let digest = |release: &Value| {
+        let digest = document::sha512_in(release["dist.integrity"].as_str()?)?;
+        Some((release["version"].as_str()?.to_owned(), Digests::from(digest)))
+    };
+    let digests: BTreeMap<_, _> = described.iter().flatten().filter_map(digest).collect();
+    let release = |version: &str| Release {
+        version: version.to_owned(),
+        digests: digests.get(version).copied().into_iter().collect(),
+    };
+    Ok(versions.iter().filter_map(Value::as_str).map(release).collect())
+}
+
+pub(super) fn resolve(install_dir: &InstallDir<'_>) -> Result<(Box<dyn CheckedLock>, Runtime)> {
+    let (request, runtime) =
+        (install_dir.request, find_node(install_dir.invocation, install_dir.request)?);
+    let project = install_dir.staging.path().join("resolve");
+    let wanted =
+        |root: &Requirement| match (&install_dir.file, root.to_string().get(root.name.len() + 1..))
+        {
+            (Some(_), _) => (root.name.clone(), format!("file:../{ROOT_ARCHIVE}")),
+            (None, versions) => (root.name.clone(), versions.unwrap_or("*").to_owned()),
+        };
+    install_dir.file.iter().try_for_each(|file| tarball::check_size(file))?;
+    let dependencies: BTreeMap<_, _> = request.roots.iter().map(wanted).collect();
+    fs::create_dir(&project).at(&project)?;
+    write_json(&project.join("package.json"), &json!({ "dependencies": dependencies }))?;
+    Npm::new(install_dir, &runtime.path, &project)?.resolve()?;
+    let path = project.join("package-lock.json");
+    let written = serde_json::from_slice(&fs::read(&path).at(&path)?).unwrap_or(Value::Null);
+    Ok((Box::new(Document::from_npm(&written, request)?), runtime))
+}
+
+pub(super) fn read(document: Value, root: &Literal) -> Result<Box<dyn CheckedLock>, String> {
+    Ok(Box::new(Document::read(document, root)?))
+}
+
+impl CheckedLock for Document {
+    fn lock(&self) -> Lock {
+        let purl = Ecosystem::Npm.purl(&self.root, &self.root_version);
+        unprobed_lock(FORMAT, purl, &self.to_json(), self.packages())
+    }
+
+    fn packages(&self) -> Vec<LockedPackage> {
+        self.locked_packages()
+    }
+
+    fn provides(&self, wanted: &Requirement) -> bool {
+        let found = self.packages.get(&format!("node_modules/{}", wanted.name));
+        found.is_some_and(|found| found.name.is_none() && wanted.versions.allow(&found.version))
+    }
+
+    fn runs_on(&self, _runtime: &Runtime) -> bool {
+        true
+    }
+
+    fn find_runtime(
+        &self,
+        invocation: Invocation<'_>,
+        request: &Request,
+        _probed_on: &str,
+    ) -> Result<Runtime> {
+        find_node(invocation, request)
+    }
+
+    fn install(&self, install_dir: &InstallDir<'_>, runtime: &Runtime) -> Result<Digests> {
+        let (files, archive) =
+            (install_dir.staging.files(), install_dir.staging.path().join(ROOT_ARCHIVE));
+        let npm = Npm::new(install_dir, &runtime.path, &files)?;
+        if install_dir.file.is_none() {
+            let (downloaded, _) = npm.download(&format!("{}@{}", self.root, self.root_version))?;
+            fs::rename(&downloaded, &archive).at(&archive)?;
+        }
+        let digests = both_digests(&archive)?;
+        if digests.sha512 != self.packages[&self.root_path()].sha512() {
+            return Err(other_bytes(&format!("{}@{}", self.root, self.root_version)));
+        }
+        tarball::check_size(&archive)?;
+
+        let mut lock = self.to_json();
+        lock["packages"][self.root_path()]["resolved"] =
+            format!("file:../../{ROOT_ARCHIVE}").into();
+        write_json(&files.join("package.json"), &lock["packages"][""])?;
+        write_json(&files.join("package-lock.json"), &lock)?;
+        npm.install_from_lock()?;
+        remove_bookkeeping(&files)?;
+        Ok(digests)
+    }
+
+    fn describe(
+        &self,
+        _files: &Path,
+        entries: &[Entry],
+        on: &Runtime,
+    ) -> Result<Vec<LockedPackage>> {
+        installed::describe(self, entries, on)
+    }
+
+    fn with_scripts(&self, files: &Path) -> Vec<Literal> {
+        installed::with_scripts(self, files)
+    }
+
+    fn finish(
+        &self,
+        install_dir: &InstallDir<'_>,
+        runtime: &Runtime,
+        allowed: &[Literal],
+    ) -> Result<()> {
+        let files = install_dir.staging.files();
+        let mut scripts = installed::scripts(self, &files);
+        scripts.retain(|package| allowed.contains(&package.purl));
+        if !scripts.is_empty() {
+            write_json(&files.join("package.json"), &self.to_json()["packages"][""])?;
+            Npm::new(install_dir, &runtime.path, &files)?.run_scripts(&scripts)?;
+        }
+        remove_bookkeeping(&files)
+    }
+
+    fn commands(&self, files: &Path) -> Result<(Vec<String>, Option<String>)> {
+        let commands = installed::commands(self, files)?;
+        // As npx chooses: the only file, or else the command named like the package.
+        let first = commands.first().filter(|first| commands.iter().all(|c| c.1 == first.1));
+        let named = commands.iter().find(|(name, _)| Some(&**name) == self.root.rsplit('/').next());
+        let default = first.or(named).map(|(name, _)| name.clone());
+        Ok((commands.into_iter().map(|(name, _)| name).collect(), default))
+    }
+
+    fn runnable(
+        &self,
+        invocation: Invocation<'_>,
+        files: &Path,
+        on: &Runtime,
+        command: &str,
+    ) -> Result<Runnable> {
+        let commands = installed::commands(self, files)?;
+        let (_, file) = commands
+            .iter()
+            .find(|(name, _)| name == command)
+            .ok_or_else(|| Error::bad_lock(format!("{} has no command {command}", self.root)))?;
+        let mut runnable = installed::runnable(invocation, file, on)?;
+        on.path.parent().into_iter().for_each(|bin| runnable.environment.prepend_to_path(bin));
+        runnable.environment.prepend_to_path(&files.join("node_modules/.bin"));
+        Ok(runnable)
+    }
+}
+
+fn write_json(path: &Path, value: &Value) -> Result<()> {
+    fs::write(path, value.to_string()).at(path)
+}
+
+/// These name the registry, and one may hold its token.
+fn remove_bookkeeping(files: &Path) -> Result<()> {
+    let names = ["package.json", "package-lock.json", ".npmrc", "node_modules/.package-lock.json"];
+    let mut present = names.iter().map(|name| files.join(name)).filter(|path| path.exists());
+    present.try_for_each(|path| fs::remove_file(&path).at(&path))
+}

@@ -1,0 +1,188 @@
+//! Calls uv with the user's index settings, and never with a cache that it filled before.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use super::{document::no_wheel, installed};
+use crate::{
+    error::{At as _, Error, Result},
+    kinds::{
+        invocation::Invocation,
+        locked::{checked_lock::other_bytes, install_dir::InstallDir, runtime::Runtime},
+    },
+    process::{installer, words::Flag},
+    spec::Request,
+};
+
+/// They would pick another environment, weaken a check, or add to what is installed.
+const OVERRULED: &str = "VIRTUAL_ENV CONDA_PREFIX UV_PYTHON UV_SYSTEM_PYTHON UV_NO_VERIFY_HASHES \
+    UV_COMPILE_BYTECODE UV_VENV_SEED UV_NO_CACHE UV_WORKING_DIR UV_PROJECT UV_NO_INSTALLER_METADATA";
+
+/// What pipx would have used.
+const PIP_SETTINGS: [(&str, &str); 3] = [
+    ("PIP_INDEX_URL", "UV_INDEX_URL"),
+    ("PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL"),
+    ("PIP_CERT", "SSL_CERT_FILE"),
+];
+
+/// A virtual environment names its interpreter, so the path is part of the ABI.
+const DESCRIBE_PYTHON: &str = "import json, platform, sys; print(json.dumps(dict(\
+    path=sys.executable, name='python', version='%d.%d.%d' % sys.version_info[:3], \
+    abi=sys.implementation.cache_tag + sys.executable, os=sys.platform, cpu=platform.machine())))";
+
+const INDEX_HINT: &str = "check the name, the network and uv's index settings; a lock also needs \
+    wheels for this platform and Python (uvx --python picks another)";
+
+fn uv(invocation: Invocation<'_>, request: &Request) -> Result<Command> {
+    let mut uv =
+        invocation.environment.command(invocation.programs().find_beside(&request.launcher, "uv")?);
+    for name in OVERRULED.split_whitespace() {
+        uv.env_remove(name);
+    }
+    uv.env("UV_PYTHON_DOWNLOADS", "never").args(["--no-progress", "--color=never"]);
+    for (pip, ours) in PIP_SETTINGS.iter().filter(|_| request.launcher == "pipx") {
+        uv.envs(invocation.environment.get(pip).map(|value| (ours, value)));
+    }
+    Ok(uv)
+}
+
+/// The first Python that meets one of `wishes`, unless the launch names one.
+pub(super) fn find_python(
+    invocation: Invocation<'_>,
+    request: &Request,
+    wishes: &[String],
+) -> Result<Runtime> {
+    let named = request
+        .python
+        .clone()
+        .or_else(|| invocation.environment.get("UV_PYTHON")?.into_string().ok());
+    let wishes = named.as_ref().map_or(wishes, std::slice::from_ref);
+    for wish in wishes {
+        let mut find = uv(invocation, request)?;
+        find.args(["python", "find", "--no-project", "--system", "--", wish]);
+        find.env("PATH", invocation.programs().widened_path("python"));
+        let found = installer::run(&mut find, "looking for Python")?;
+        if found.succeeded {
+            let python = Runtime::ask(
+                invocation,
+                Path::new(found.stdout.trim()),
+                &["-I", "-S", "-c", DESCRIBE_PYTHON],
+            )?;
+            invocation.programs().remember("python", &python.path);
+            return Ok(python);
+        }
+    }
+    let wish = wishes.last().map_or("", String::as_str);
+    Err(Error::undecided(
+        format!("no Python {wish} was found"),
+        format!("run uv python install '{wish}'"),
+    ))
+}
+
+pub(super) struct Uv<'a> {
+    pub(super) install_dir: &'a InstallDir<'a>,
+    pub(super) python: &'a Path,
+}
+
+impl Uv<'_> {
+    /// Resolves `requirements` into a `pylock.toml`.
+    pub(super) fn compile(&self, requirements: &str, flags: &[&str]) -> Result<String> {
+        let mut uv = self.pip("compile", self.python)?;
+        uv.args(["--format=pylock.toml", "--generate-hashes", "--no-header"]).args(flags);
+        uv.arg(self.write("requirements.in", requirements)?);
+        run(uv, "resolving dependencies")
+    }
+
+    /// Whether `requirements` could be met only by building a source distribution.
+    pub(super) fn needs_source(&self, requirements: &str) -> Result<bool> {
+        let mut uv = self.pip("compile", self.python)?;
+        uv.arg(WHEELS_ONLY).arg(self.write("requirements.in", requirements)?);
+        let finished = installer::run(&mut uv, "looking for a newer release")?;
+        if !finished.succeeded && finished.stderr.contains("No solution found") {
+            return Ok(lacks_wheels(&finished.stderr));
+        }
+        finished.output(INDEX_HINT).map(|_| false)
+    }
+
+    /// Unpacks one package, without its dependencies, into a new directory.
+    pub(super) fn unpack(&self, requirement: &str) -> Result<PathBuf> {
+        let target = self.install_dir.staging.path().join("unpacked");
+        let mut uv = self.installer(self.python, requirement)?;
+        uv.arg("--target").arg(&target);
+        run(uv, "fetching the package").map(|_| target)
+    }
+
+    pub(super) fn install(&self, requirements: &str) -> Result<()> {
+        let files = self.install_dir.staging.files();
+        let mut venv = self.command()?;
+        venv.args(["venv", "--relocatable", "--no-project", "--python"])
+            .args([self.python, &files]);
+        run(venv, "making a virtual environment")?;
+        run(
+            self.installer(&installed::python_in(&files), requirements)?,
+            "installing from the lock",
+        )
+        .map(drop)
+    }
+
+    fn installer(&self, python: &Path, requirements: &str) -> Result<Command> {
+        let mut uv = self.pip("install", python)?;
+        uv.args([
+            "--only-binary=:all:",
+            "--no-deps",
+            "--require-hashes",
+            "--link-mode=copy",
+            "--no-compile-bytecode",
+            "-r",
+        ]);
+        uv.arg(self.write("requirements.txt", requirements)?);
+        Ok(uv)
+    }
+
+    fn pip(&self, verb: &str, python: &Path) -> Result<Command> {
+        let mut uv = self.command()?;
+        uv.args(["pip", verb, "--python"]).arg(python);
+        uv.args(self.install_dir.request.settings.iter().map(Flag::joined));
+        Ok(uv)
+    }
+
+    /// uv trusts what it once unpacked, so its cache lasts only as long as this install.
+    fn command(&self) -> Result<Command> {
+        let (mut uv, staging) = (
+            uv(self.install_dir.invocation, self.install_dir.request)?,
+            self.install_dir.staging.path(),
+        );
+        uv.current_dir(staging).arg("--cache-dir").arg(staging.join("cache"));
+        Ok(uv)
+    }
+
+    fn write(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let path = self.install_dir.staging.path().join(name);
+        fs::write(&path, text).at(&path).map(|()| path)
+    }
+}
+
+fn run(mut uv: Command, task: &str) -> Result<String> {
+    let finished = installer::run(&mut uv, task)?;
+    let complaint = finished.complaint();
+    if finished.stderr.contains("Hash mismatch") && !finished.succeeded {
+        Err(other_bytes(&complaint))
+    } else if lacks_wheels(&finished.stderr) && !finished.succeeded {
+        Err(no_wheel(&complaint))
+    } else {
+        finished.output(INDEX_HINT)
+    }
+}
+
+/// uv wraps its messages at any space.
+fn lacks_wheels(stderr: &str) -> bool {
+    let text = Vec::from_iter(stderr.split_whitespace()).join(" ");
+    ["no usable wheels", "Wheels are required", "source distributions is disabled"]
+        .iter()
+        .any(|phrase| text.contains(phrase))
+}
+
+pub(super) const WHEELS_ONLY: &str = "--only-binary=:all:";

@@ -1,0 +1,71 @@
+//! The Node or Python that a package runs on. It is remembered, so that a warm start asks no program.
+
+use std::{fs, path::PathBuf};
+
+use mcp_probe_receipt::{Literal, Sha256};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    error::{At as _, Error, Result},
+    files::listing::Stamp,
+    kinds::invocation::Invocation,
+    process::{installer, programs},
+    spec::Request,
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Runtime {
+    /// The real program, past any version manager's shim.
+    pub(super) path: PathBuf,
+    pub(super) name: String,
+    pub(super) version: String,
+    /// Copies are shared by runtimes that agree on this, the system and the processor.
+    pub(super) abi: String,
+    pub(super) os: String,
+    pub(super) cpu: String,
+    #[serde(default)]
+    pub(super) libc: Option<String>,
+    #[serde(default)]
+    stamp: Stamp,
+}
+
+impl Runtime {
+    /// `arguments` make `program` print its description as JSON.
+    pub(super) fn ask(
+        invocation: Invocation<'_>,
+        program: &std::path::Path,
+        arguments: &[&str],
+    ) -> Result<Self> {
+        let task = format!("asking {} for its version", program.display());
+        let hint = "install a current release of it";
+        let answer =
+            installer::run(invocation.environment.command(program).args(arguments), &task)?;
+        let answer = answer.output(hint)?;
+        let runtime: Self = serde_json::from_str(answer.lines().last().unwrap_or_default())
+            .map_err(|error| Error::undecided(format!("{task} failed: {error}"), hint))?;
+        Ok(Self { stamp: Stamp::of(&fs::metadata(&runtime.path).at(&runtime.path)?), ..runtime })
+    }
+
+    /// The one that this package last ran on, if it is still there and unchanged.
+    pub(super) fn recall(
+        invocation: Invocation<'_>,
+        request: &Request,
+        purl: &Literal,
+    ) -> Option<Self> {
+        let runtime: Self = invocation.store.recall(&key(request, purl))?;
+        (Stamp::of(&fs::metadata(&runtime.path).ok()?) == runtime.stamp).then_some(runtime)
+    }
+
+    pub(super) fn remember(&self, invocation: Invocation<'_>, request: &Request, purl: &Literal) {
+        invocation.store.remember(&key(request, purl), self);
+    }
+
+    pub(super) fn fingerprint(&self) -> String {
+        format!("{:.8}", Sha256::of([&*self.os, &self.cpu, &self.abi].join(" ")))
+    }
+}
+
+fn key(request: &Request, purl: &Literal) -> String {
+    let launcher = Some(&request.launcher).filter(|word| programs::is_path(word));
+    format!("runtime {} {launcher:?} {:?}", purl.package(), request.python)
+}

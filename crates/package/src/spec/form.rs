@@ -1,0 +1,70 @@
+//! The shapes that a command line can have.
+
+use super::{image::Reference, request::Request};
+use crate::process::words::Flag;
+
+pub(crate) struct Parsed {
+    /// From `env`, in order; `None` removes a variable.
+    pub(crate) variables: Vec<(String, Option<String>)>,
+    pub(crate) form: Form,
+    /// The server's own.
+    pub(crate) arguments: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Form {
+    Closure(Request),
+    Container(Container),
+    UvRun(UvRun),
+    Script(Interpreter, String),
+    /// `python -m`.
+    Module(Interpreter, String),
+    /// A path or a name on `PATH`; its first bytes tell what it is.
+    Program(String),
+    /// A target such as `./server`, which runs under Node unless it says otherwise.
+    Target(String),
+    /// What `npx` would take from the project's `node_modules/.bin`.
+    ProjectProgram(String),
+    Endpoint(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Interpreter {
+    /// As written: a name or a path.
+    pub(crate) program: String,
+    pub(crate) language: Language,
+    pub(crate) flags: Vec<String>,
+    /// Files of variables that it reads.
+    pub(crate) env_files: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Language {
+    Node,
+    Python,
+    Shell,
+    Other,
+}
+
+impl Interpreter {
+    pub(crate) fn new(program: &str, language: Language) -> Self {
+        Self { program: program.to_owned(), language, flags: Vec::new(), env_files: Vec::new() }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Container {
+    pub(crate) engine: String,
+    pub(crate) flags: Vec<Flag>,
+    pub(crate) image: Reference,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct UvRun {
+    pub(crate) program: String,
+    pub(crate) directory: Option<String>,
+    pub(crate) project: Option<String>,
+    pub(crate) env_files: Vec<String>,
+    /// `None` with `--no-sync`.
+    pub(crate) sync_flags: Option<Vec<String>>,
+}

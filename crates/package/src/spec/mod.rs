@@ -1,0 +1,21 @@
+//! What a launch names, as plain data. Nothing here touches the disk or the environment.
+
+mod ecosystem;
+mod form;
+mod image;
+pub(crate) mod npm;
+mod npm_range;
+pub(crate) mod pypi;
+mod release;
+mod request;
+mod requirement;
+
+pub use self::release::Release;
+pub(crate) use self::{
+    ecosystem::{Ecosystem, Version},
+    form::{Container, Form, Interpreter, Language, Parsed, UvRun},
+    image::{DOCKER_HUB, Reference},
+    npm_range::NpmRange,
+    request::Request,
+    requirement::{Requirement, Versions},
+};

@@ -1,0 +1,5 @@
+//! Confinement on Linux.
+
+mod landlock;
+
+pub(crate) use self::landlock::{abi, confine};
