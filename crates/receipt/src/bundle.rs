@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Claims, Code, KeyId, Lock, PrivateKey, Reason, Sha256, Statement, json, limits,
-    statement::malformed,
+    reason::malformed,
 };
 
 const MEDIA_TYPES: [&str; 2] = [

@@ -5,7 +5,7 @@ use std::fmt::{self, Write as _};
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value, map::Entry};
 
-use crate::{limits, text::is_invisible};
+use crate::{invisible::is_invisible, limits};
 
 /// Parses one JSON value, refusing a duplicate key (parsers disagree on which one counts) and
 /// nesting past [`limits::NESTING`].

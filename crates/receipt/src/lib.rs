@@ -10,6 +10,7 @@ mod claims;
 mod deny;
 pub mod diff;
 mod digest;
+mod invisible;
 #[doc(hidden)]
 pub mod json;
 mod key;
@@ -24,6 +25,7 @@ mod purl;
 mod reason;
 mod redact;
 mod signed;
+mod signer;
 mod statement;
 mod subject;
 mod text;
@@ -48,7 +50,8 @@ pub use policy::{Demands, Denied, OnDrift, Policy, Rule, TrustedSigner};
 pub use purl::{Purl, Version};
 pub use reason::{Code, Reason};
 pub use redact::{Redacted, RedactedJson, Redactor};
-pub use signed::{Receipt, Signer};
+pub use signed::Receipt;
+pub use signer::Signer;
 pub use statement::{
     Ci, Confinement, Platform, Predicate, Prober, READINESS_TYPE, REVOCATION_TYPE, Readiness,
     Revocation, Statement,

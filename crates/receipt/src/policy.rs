@@ -5,8 +5,7 @@ use std::fmt;
 use serde::Deserialize;
 
 use crate::{
-    Binding, Code, DeniedName, Digests, KeyId, Literal, Pattern, PublicKey, Reason, Receipt,
-    Signer, Span, Time,
+    Binding, Code, DeniedName, Digests, KeyId, Literal, Pattern, PublicKey, Reason, Signer, Span,
     keyless::{IdentityRule, TrustRoot},
 };
 
@@ -143,7 +142,7 @@ impl Policy {
         Self { rules, ..Self::default() }
     }
 
-    /// Whether `signer` may speak about the subject called `name`.
+    /// Whether `signer` is trusted for the subject called `name`.
     pub fn check_trusts(&self, signer: &Signer, name: &Literal) -> Result<(), Reason> {
         let refuse = |why: &str, hint: &str| {
             let message = format!("it is signed by {}, {why}", self.label(signer));
@@ -169,21 +168,7 @@ impl Policy {
         }
     }
 
-    /// Whether a store may keep `receipt`.
-    pub(crate) fn check_admits(&self, receipt: &Receipt, now: Time) -> Result<(), Reason> {
-        let (signer, statement) = (receipt.signer(), receipt.statement());
-        // A signer may revoke any package, since its own receipts may depend on it.
-        let may_be_dependency = statement.readiness().is_none()
-            && ["pkg:npm/", "pkg:pypi/"].iter().any(|kind| statement.name.raw().starts_with(kind))
-            && self.signers().any(|trusted| trusted.matches(signer))
-            && !self.denies(signer);
-        if !may_be_dependency {
-            self.check_trusts(signer, &statement.name)?;
-        }
-        if receipt.is_bad_news() { Ok(()) } else { receipt.check_not_future(now) }
-    }
-
-    fn denies(&self, signer: &Signer) -> bool {
+    pub(crate) fn denies(&self, signer: &Signer) -> bool {
         self.deny
             .iter()
             .any(|denied| matches!(denied, Denied::Key(id) if *signer == Signer::Key(*id)))
@@ -204,7 +189,7 @@ impl Policy {
         })
     }
 
-    fn signers(&self) -> impl Iterator<Item = &TrustedSigner> {
+    pub(crate) fn signers(&self) -> impl Iterator<Item = &TrustedSigner> {
         self.rules.iter().flat_map(|rule| &rule.signers)
     }
 }

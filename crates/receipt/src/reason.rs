@@ -90,3 +90,11 @@ impl Reason {
         Self { message: Redacted::scrub(format!("{origin}: {}", self.message)), ..self }
     }
 }
+
+pub(crate) fn malformed(message: impl AsRef<str>) -> Reason {
+    Reason::new(
+        Code::BadReceipt,
+        message,
+        "get the receipt again from its signer, or make a new one with mcp-probe attest",
+    )
+}

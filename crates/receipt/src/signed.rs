@@ -1,43 +1,13 @@
-//! A receipt whose signature has been checked, and who signed it.
-
-use std::fmt;
+//! A receipt whose signature has been checked.
 
 use crate::{
-    Bundle, Claims, Code, KeyId, Policy, Reason, Sha256, Span, Statement, Status, Time,
+    Bundle, Claims, Code, KeyId, Policy, Reason, Sha256, Signer, Span, Statement, Status, Time,
     bundle::{Material, signed_bytes},
-    keyless::{self, Identity},
-    limits,
+    keyless, limits,
 };
 
 /// Logs keep whole seconds, so an honest probe can seem to begin just after its own entry.
 const LOG_PRECISION: Span = Span::from_secs(2);
-
-/// Who signed a receipt.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Signer {
-    Key(KeyId),
-    Keyless(Box<Identity>),
-}
-
-impl Signer {
-    /// The same for every signature that one party makes: a workflow is one signer on any ref.
-    pub(crate) fn principal(&self) -> String {
-        match self {
-            Self::Key(id) => id.to_string(),
-            Self::Keyless(identity) => identity.principal(),
-        }
-    }
-}
-
-/// `ed25519:HEX`, or the certificate's identity and issuer. Stores are unique on a receipt's id and this.
-impl fmt::Display for Signer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Key(id) => id.fmt(f),
-            Self::Keyless(identity) => identity.fmt(f),
-        }
-    }
-}
 
 /// A statement with a signature that holds. Whether to believe its signer is the verdict's question.
 #[derive(Clone, Debug)]
@@ -83,7 +53,7 @@ impl Receipt {
     /// admitted. So is any trusted signer's revocation of a package, which may be a dependency.
     pub fn admit(bundle: Bundle, policy: &Policy, now: Time) -> Result<Self, Reason> {
         let receipt = Self::authenticate(bundle, policy)?;
-        policy.check_admits(&receipt, now)?;
+        receipt.check_admissible(policy, now)?;
         Ok(receipt)
     }
 
@@ -112,6 +82,20 @@ impl Receipt {
     pub fn is_bad_news(&self) -> bool {
         let readiness = self.statement().readiness();
         readiness.is_none_or(|readiness| readiness.observation.outcome() == Status::Fail)
+    }
+
+    /// Whether a store may keep it.
+    fn check_admissible(&self, policy: &Policy, now: Time) -> Result<(), Reason> {
+        let (signer, statement) = (self.signer(), self.statement());
+        // A signer may revoke any package, since its own receipts may depend on it.
+        let may_be_dependency = statement.readiness().is_none()
+            && ["pkg:npm/", "pkg:pypi/"].iter().any(|kind| statement.name.raw().starts_with(kind))
+            && policy.signers().any(|trusted| trusted.matches(signer))
+            && !policy.denies(signer);
+        if !may_be_dependency {
+            policy.check_trusts(signer, &statement.name)?;
+        }
+        if self.is_bad_news() { Ok(()) } else { self.check_not_future(now) }
     }
 
     pub(crate) fn time(&self) -> Time {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Binding, Code, Digests, Literal, Lock, Observation, Reason, Redacted, Subject, Time, json,
-    limits,
+    limits, reason::malformed,
 };
 
 pub const READINESS_TYPE: &str = "urn:mcp-probe:readiness:v1";
@@ -288,12 +288,4 @@ impl Readiness {
             (_, None) => Ok(name),
         }
     }
-}
-
-pub(crate) fn malformed(message: impl AsRef<str>) -> Reason {
-    Reason::new(
-        Code::BadReceipt,
-        message,
-        "get the receipt again from its signer, or make a new one with mcp-probe attest",
-    )
 }

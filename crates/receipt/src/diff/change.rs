@@ -1,11 +1,12 @@
 //! One difference, with its text made safe to show.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::{ItemKind, Redacted, json, text::is_invisible};
+use crate::{ItemKind, Redacted, invisible::is_invisible, json};
 
 /// Keeps a summary to one line, however long a name a server chose.
 const LONGEST_NAME: usize = 200;
@@ -246,4 +247,13 @@ fn hidden_characters(value: &Value) -> usize {
         }
         _ => 0,
     }
+}
+
+/// Each key of either object, in order, with its value in both.
+pub(super) fn side_by_side<'a>(
+    old: &'a Map<String, Value>,
+    new: &'a Map<String, Value>,
+) -> impl Iterator<Item = (&'a str, Option<&'a Value>, Option<&'a Value>)> {
+    let keys: BTreeSet<&str> = old.keys().chain(new.keys()).map(String::as_str).collect();
+    keys.into_iter().map(|key| (key, old.get(key), new.get(key)))
 }

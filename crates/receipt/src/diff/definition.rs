@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{
     Impact,
-    change::{Recorder, same, within},
+    change::{Recorder, same, side_by_side, within},
     schema::{self, Flow},
 };
 use crate::ItemKind;
@@ -32,15 +32,6 @@ pub(super) fn explain(kind: ItemKind, old: &Value, new: &Value, recorder: &mut R
     } else {
         recorder.compare("", Impact::None, Some(old), Some(new));
     }
-}
-
-/// Each key of either object, in order, with its value in both.
-pub(super) fn side_by_side<'a>(
-    old: &'a Map<String, Value>,
-    new: &'a Map<String, Value>,
-) -> impl Iterator<Item = (&'a str, Option<&'a Value>, Option<&'a Value>)> {
-    let keys: BTreeSet<&str> = old.keys().chain(new.keys()).map(String::as_str).collect();
-    keys.into_iter().map(|key| (key, old.get(key), new.get(key)))
 }
 
 fn compare_fields(

@@ -9,8 +9,7 @@ use serde_json::{Map, Value};
 
 use super::{
     Impact,
-    change::{Recorder, same, within},
-    definition::side_by_side,
+    change::{Recorder, same, side_by_side, within},
 };
 use crate::json;
 

@@ -7,7 +7,7 @@ use sigstore_verify::{
 };
 
 use super::{Identity, TrustRoot};
-use crate::{Bundle, Code, Digests, Reason, Time, statement::malformed};
+use crate::{Bundle, Code, Digests, Reason, Time, reason::malformed};
 
 pub(crate) struct Signed {
     pub(crate) identity: Identity,

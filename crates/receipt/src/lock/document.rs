@@ -6,7 +6,7 @@ use base64::{Engine as _, engine::general_purpose::STANDARD};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::Lock;
-use crate::{Literal, Reason, Sha256, Sha512, statement::malformed};
+use crate::{Literal, Reason, Sha256, Sha512, reason::malformed};
 
 /// A purl, where it is installed, and the digests of its archives.
 type Pin = (String, Option<String>, BTreeSet<(Option<Sha256>, Option<Sha512>)>);

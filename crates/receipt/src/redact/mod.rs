@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::{home::Home, secret::Secret};
-use crate::{JsonText, text::visible};
+use crate::{JsonText, invisible::visible};
 
 const MASK: &str = "[REDACTED]";
 

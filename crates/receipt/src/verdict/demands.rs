@@ -1,6 +1,6 @@
 //! What one receipt must show: that it is fresh, that it fits the launch, and that it meets the policy.
 
-use super::{Claim, Question};
+use super::{Question, claim::Claim};
 use crate::{
     CallSource, Code, Demands, Denied, Digests, Literal, NO_CALL_PASSED, Policy, Readiness, Reason,
     Span, Time, limits,

@@ -22,7 +22,7 @@ pub struct Evidence {
     pub(super) receipts: Vec<(Arc<Receipt>, Role)>,
     pub(super) rejected: Vec<Reason>,
     pub(super) sources_answered_at: Option<Time>,
-    pub(super) lost: Vec<Lost>,
+    pub(super) lost: Vec<UnreadableNews>,
     /// The ids of a failure, and of a pass that came before it whatever their dates say.
     pub(super) misdated: HashSet<(Sha256, Sha256)>,
     seen: HashSet<(Sha256, Signer, Role)>,
@@ -30,7 +30,7 @@ pub struct Evidence {
 
 /// A failure or a revocation that is known of and cannot be read.
 #[derive(Clone, Debug)]
-pub(super) struct Lost {
+pub(super) struct UnreadableNews {
     pub(super) digest: Digests,
     /// Given when it revokes a dependency.
     pub(super) dependency: Option<Literal>,
@@ -84,13 +84,13 @@ impl Evidence {
     /// `failed_at` those that are no newer.
     #[doc(hidden)]
     pub fn add_lost_news(&mut self, digest: Digests, failed_at: Option<Time>, reason: Reason) {
-        self.lost.push(Lost { digest, dependency: None, failed_at, reason });
+        self.lost.push(UnreadableNews { digest, dependency: None, failed_at, reason });
     }
 
     /// Notes a revocation that cannot be read. It refuses every lock that holds this release.
     #[doc(hidden)]
     pub fn add_lost_dependency(&mut self, name: Literal, digest: Digests, reason: Reason) {
-        self.lost.push(Lost { digest, dependency: Some(name), failed_at: None, reason });
+        self.lost.push(UnreadableNews { digest, dependency: Some(name), failed_at: None, reason });
     }
 
     /// Says that the pass came before the failure, although it is dated after it.

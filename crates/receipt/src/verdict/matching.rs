@@ -1,11 +1,11 @@
-//! Which receipts get a hearing: trusted for this package, about these bytes, and no pass from the future.
+//! Which receipts count: trusted for this package, about these bytes, and no pass from the future.
 
-use super::{Claim, Evidence, Question, Role};
+use super::{Evidence, Question, Role, claim::Claim};
 use crate::{
     Code, Digests, Policy, Predicate, Readiness, Reason, Receipt, Revocation, Subject, Time,
 };
 
-pub(super) struct Heard<'a> {
+pub(super) struct Relevant<'a> {
     /// The subject's digests, completed from the trusted receipts that match them.
     pub(super) digest: Digests,
     pub(super) claims: Vec<Claim<'a>>,
@@ -14,16 +14,16 @@ pub(super) struct Heard<'a> {
     pub(super) revocations: Vec<(&'a Receipt, &'a Revocation)>,
     /// These count against the locks that hold what they revoke.
     pub(super) other_revocations: Vec<(&'a Receipt, &'a Revocation)>,
-    /// Why the others were not heard.
+    /// Why the others do not count.
     pub(super) set_aside: Vec<Reason>,
 }
 
-pub(super) fn hear<'a>(
+pub(super) fn select<'a>(
     evidence: &'a Evidence,
     question: Question<'_>,
     policy: &Policy,
     now: Time,
-) -> Heard<'a> {
+) -> Relevant<'a> {
     let subject = question.subject;
     let is_trusted = |receipt: &Receipt| policy.check_trusts(receipt.signer(), &subject.name);
     // A registry gives only a sha512, while a revocation or a deny list may give only the sha256.
@@ -39,7 +39,7 @@ pub(super) fn hear<'a>(
     let digest = aliases.iter().fold(subject.digest, |known, alias| known.or(*alias));
 
     let readings = question.other_readings;
-    let mut heard = Heard {
+    let mut relevant = Relevant {
         digest,
         claims: Vec::new(),
         aliases: [&aliases[..], &[digest], &Vec::from_iter(readings.iter().map(|r| r.digest))]
@@ -65,16 +65,16 @@ pub(super) fn hear<'a>(
         let check_counts = || is_trusted(receipt).and_then(|()| check_date());
         let checked = match (&statement.predicate, reading) {
             (Predicate::Revocation(revocation), Some(_)) => {
-                check_counts().map(|()| heard.revocations.push((receipt, revocation)))
+                check_counts().map(|()| relevant.revocations.push((receipt, revocation)))
             }
             (Predicate::Revocation(revocation), None) => {
-                check_date().map(|()| heard.other_revocations.push((receipt, revocation)))
+                check_date().map(|()| relevant.other_revocations.push((receipt, revocation)))
             }
             (Predicate::Readiness(readiness), Some(reading)) => {
                 let role = if is_own { *role } else { Role::MayOnlyRefuse };
                 let fits = check_counts().and_then(|()| check_launch(readiness, reading));
                 match question.server.filter(|server| *server != readiness.server.raw()) {
-                    None => fits.map(|()| heard.claims.push(Claim { receipt, readiness, role })),
+                    None => fits.map(|()| relevant.claims.push(Claim { receipt, readiness, role })),
                     // Only the first is ever shown, and a package may have hundreds.
                     Some(_) if has_named_another_server || fits.is_err() => fits,
                     Some(server) => {
@@ -86,10 +86,10 @@ pub(super) fn hear<'a>(
             (Predicate::Readiness(_), None) => Err(other_bytes(receipt, subject)),
         };
         if let (Err(reason), Role::MayPass, Some(_)) = (checked, role, statement.readiness()) {
-            heard.set_aside.push(reason);
+            relevant.set_aside.push(reason);
         }
     }
-    heard
+    relevant
 }
 
 fn other_bytes(receipt: &Receipt, subject: &Subject) -> Reason {

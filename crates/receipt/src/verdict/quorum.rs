@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Claim;
+use super::claim::Claim;
 use crate::{Code, Reason, Rule};
 
 /// With no good receipt at all there is no reason to add: each has given its own.
@@ -35,27 +35,27 @@ pub(super) fn count(rule: &Rule, claims: &[Claim<'_>]) -> usize {
                 .collect()
         })
         .collect();
-    let mut seats = BTreeMap::new();
+    let mut assigned = BTreeMap::new();
     (0..parties_by_entry.len())
-        .filter(|entry| seat(*entry, &parties_by_entry, &mut seats, &mut BTreeSet::new()))
+        .filter(|entry| assign(*entry, &parties_by_entry, &mut assigned, &mut BTreeSet::new()))
         .count()
 }
 
 /// Finds `entry` a party of its own, moving earlier entries to another where that helps.
-fn seat<'a>(
+fn assign<'a>(
     entry: usize,
     parties_by_entry: &'a [BTreeSet<String>],
-    seats: &mut BTreeMap<&'a str, usize>,
+    assigned: &mut BTreeMap<&'a str, usize>,
     tried: &mut BTreeSet<&'a str>,
 ) -> bool {
     for party in &parties_by_entry[entry] {
         if tried.insert(party)
-            && seats
+            && assigned
                 .get(party.as_str())
                 .copied()
-                .is_none_or(|held| seat(held, parties_by_entry, seats, tried))
+                .is_none_or(|held| assign(held, parties_by_entry, assigned, tried))
         {
-            seats.insert(party, entry);
+            assigned.insert(party, entry);
             return true;
         }
     }

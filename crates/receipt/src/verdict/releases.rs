@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{Claim, Evidence, Role, quorum};
+use super::{Evidence, Role, claim::Claim, quorum};
 use crate::{Policy, Receipt, Statement, Tag, Time};
 
 /// A trusted statement about a release, for choosing among releases. It is no verdict.

@@ -1,11 +1,11 @@
-//! Lets later news overrule earlier: the newest receipt of each series speaks for it.
+//! Lets later news overrule earlier: only the newest receipt of each series counts.
 
 use std::collections::BTreeMap;
 
-use super::{Claim, Evidence, Role};
+use super::{Evidence, Role, claim::Claim};
 use crate::{Binding, Code, Literal, Lock, Policy, Reason, Status, Time};
 
-/// For each lock that no series fails, the receipts that speak for its series. They are grouped by
+/// For each lock that no series fails, the receipt that counts in each series. They are grouped by
 /// what they would start, so that a threshold counts only signers who agree on all of it.
 pub(super) fn passing_by_launch<'a>(
     claims: Vec<Claim<'a>>,
@@ -22,11 +22,11 @@ pub(super) fn passing_by_launch<'a>(
     }
     let mut passing: BTreeMap<_, Vec<Claim<'a>>> = BTreeMap::new();
     for (lock, all_series) in locks {
-        let speakers: Result<Vec<_>, _> =
-            all_series.into_values().map(|series| speaker(series, evidence, now)).collect();
-        match speakers {
-            Ok(speakers) => {
-                for claim in speakers.into_iter().flatten() {
+        let deciding: Result<Vec<_>, _> =
+            all_series.into_values().map(|series| deciding_claim(series, evidence, now)).collect();
+        match deciding {
+            Ok(deciding) => {
+                for claim in deciding.into_iter().flatten() {
                     passing.entry((lock, command(claim))).or_default().push(claim);
                 }
             }
@@ -42,7 +42,7 @@ fn command(claim: Claim<'_>) -> Option<&Literal> {
 }
 
 /// The newest receipt that may pass, or the failure that came after it.
-fn speaker<'a>(
+fn deciding_claim<'a>(
     mut series: Vec<Claim<'a>>,
     evidence: &Evidence,
     now: Time,

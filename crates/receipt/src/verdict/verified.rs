@@ -5,7 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use super::{Claim, MetRule, demands::fresh_until, quorum};
+use super::{
+    claim::{Claim, MetRule},
+    demands::fresh_until,
+    quorum,
+};
 use crate::{
     CatalogItem, Denied, Digests, ItemKind, Lock, OnDrift, Policy, Readiness, Receipt, Sha256,
     Subject, Time,

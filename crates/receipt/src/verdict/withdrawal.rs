@@ -1,37 +1,37 @@
-//! Takes the voice from passes that were revoked, or that unreadable bad news may speak against.
+//! Cancels passes that were revoked, or that unreadable bad news may be about.
 
-use super::{Claim, Evidence, Role, evidence::Lost, matching::Heard};
+use super::{Evidence, Role, claim::Claim, evidence::UnreadableNews, matching::Relevant};
 use crate::{Code, Digests, Literal, Lock, Policy, Reason, Receipt, Revocation};
 
-/// A silenced pass stays in its series, where it still ends the failures before it.
-pub(super) fn silence<'a>(
-    heard: &Heard<'a>,
+/// A cancelled pass stays in its series, where it still ends the failures before it.
+pub(super) fn cancel_passes<'a>(
+    relevant: &Relevant<'a>,
     evidence: &Evidence,
     policy: &Policy,
     reasons: &mut Vec<Reason>,
 ) -> Vec<Claim<'a>> {
-    let mut claims = heard.claims.clone();
-    let mut silence = |applies: &dyn Fn(&Claim<'_>) -> bool| {
-        let silenced = claims.iter_mut().filter(|claim| applies(claim));
-        silenced.map(|claim| claim.role = Role::MayOnlyRefuse).count() > 0
+    let mut claims = relevant.claims.clone();
+    let mut cancel = |applies: &dyn Fn(&Claim<'_>) -> bool| {
+        let cancelled = claims.iter_mut().filter(|claim| applies(claim));
+        cancelled.map(|claim| claim.role = Role::MayOnlyRefuse).count() > 0
     };
-    for (receipt, revocation) in &heard.revocations {
-        silence(&|claim| is_by_signer_of(claim, receipt));
+    for (receipt, revocation) in &relevant.revocations {
+        cancel(&|claim| is_by_signer_of(claim, receipt));
         reasons.push(revoked("it", receipt, revocation, policy));
     }
-    for (receipt, revocation) in &heard.other_revocations {
+    for (receipt, revocation) in &relevant.other_revocations {
         let (name, digest) = (&receipt.statement().name, &receipt.statement().digest);
-        if silence(&|claim| depends_on(claim, name, digest) && is_by_signer_of(claim, receipt)) {
+        if cancel(&|claim| depends_on(claim, name, digest) && is_by_signer_of(claim, receipt)) {
             reasons.push(revoked(&format!("its dependency {name}"), receipt, revocation, policy));
         }
     }
-    for Lost { digest, dependency, failed_at, reason } in &evidence.lost {
-        let is_about_subject = heard.aliases.iter().any(|alias| alias.matches(digest));
+    for UnreadableNews { digest, dependency, failed_at, reason } in &evidence.lost {
+        let is_about_subject = relevant.aliases.iter().any(|alias| alias.matches(digest));
         let applies = |claim: &Claim<'_>| match dependency {
             Some(name) => depends_on(claim, name, digest),
             None => is_about_subject && failed_at.is_none_or(|at| claim.readiness.probed_at <= at),
         };
-        if silence(&applies) || (is_about_subject && failed_at.is_none()) {
+        if cancel(&applies) || (is_about_subject && failed_at.is_none()) {
             reasons.push(reason.clone());
         }
     }
