@@ -21,6 +21,7 @@ mod lock;
 mod observation;
 mod pattern;
 mod policy;
+pub mod policy_text;
 mod purl;
 mod reason;
 mod redact;

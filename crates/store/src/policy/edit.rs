@@ -6,10 +6,16 @@ use std::{
 };
 
 use mcp_probe_files::{self as files, Access, Encoding};
-use mcp_probe_receipt::{Pattern, PublicKey, Rule, TrustedSigner, keyless::IdentityFields, limits};
+use mcp_probe_receipt::{
+    Pattern, PublicKey, Rule, TrustedSigner, keyless::IdentityFields, limits,
+    policy_text::PolicyText,
+};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, value};
 
-use super::{layer::Layer, read_public_key, syntax::Source};
+use super::{
+    layer::{Layer, at_its_line},
+    read_public_key,
+};
 use crate::Error;
 
 /// A signer to write into a policy.
@@ -65,8 +71,8 @@ impl PolicyFile {
         let mut document = self.document()?;
         self.entries(&mut document)?.push(entry);
         let text = self.with_own_line_ends(&document);
-        let edited = Layer::parse(Source { path: &self.path, text: &text })?;
-        let is_repeat = edited.entries.split_last().is_some_and(|(new, old)| {
+        let edited = Layer::parse(&self.path, &text)?;
+        let is_repeat = edited.text.entries.split_last().is_some_and(|(new, old)| {
             old.iter().any(|old| {
                 (&old.rule.packages, &old.rule.signers) == (&new.rule.packages, &new.rule.signers)
                     && new.terms.allow_warn.iter().all(|code| old.terms.allow_warn.contains(code))
@@ -87,19 +93,19 @@ impl PolicyFile {
         packages: &[String],
         is_signer: Option<&dyn Fn(&TrustedSigner) -> bool>,
     ) -> Result<usize, Error> {
-        let layer = Layer::parse(Source { path: &self.path, text: &self.text })?;
+        let layer = Layer::parse(&self.path, &self.text)?;
         let patterns: Vec<Pattern> = packages.iter().map(Pattern::new).collect();
         let mut document = self.document()?;
         let entries = self.entries(&mut document)?;
         let mut changed = 0;
-        for (index, entry) in layer.entries.iter().enumerate().rev() {
-            let Some((key, doomed)) = doomed_items(&entry.rule, &patterns, is_signer) else {
+        for (index, entry) in layer.text.entries.iter().enumerate().rev() {
+            let Some((key, removed)) = items_to_remove(&entry.rule, &patterns, is_signer) else {
                 continue;
             };
             let Some(table) = entries.get_mut(index) else { continue };
             changed += 1;
-            if doomed.contains(&false) {
-                remove_items(&mut table[key], &doomed);
+            if removed.contains(&false) {
+                remove_items(&mut table[key], &removed);
             } else if let Some(key) =
                 ["deny", "max-source-age"].iter().find(|key| table.contains_key(key))
             {
@@ -114,14 +120,15 @@ impl PolicyFile {
         if changed > 0 {
             let text = self.with_own_line_ends(&document);
             // Refuses an edit that would leave fewer signers than an entry's threshold.
-            Layer::parse(Source { path: &self.path, text: &text })?;
+            Layer::parse(&self.path, &text)?;
             self.save(text)?;
         }
         Ok(changed)
     }
 
     fn document(&self) -> Result<DocumentMut, Error> {
-        Source { path: &self.path, text: &self.text }.parse()?;
+        PolicyText::check_syntax(&self.text)
+            .map_err(|error| at_its_line(&self.path, &self.text, error))?;
         self.text.parse().map_err(|error| Error::at(&self.path, error))
     }
 
@@ -181,23 +188,23 @@ impl PolicyFile {
 }
 
 /// The list to cut from, and which of its items go.
-fn doomed_items(
+fn items_to_remove(
     rule: &Rule,
     patterns: &[Pattern],
     is_signer: Option<&dyn Fn(&TrustedSigner) -> bool>,
 ) -> Option<(&'static str, Vec<bool>)> {
     let named: Vec<bool> = rule.packages.iter().map(|pattern| patterns.contains(pattern)).collect();
-    let doomed = match is_signer {
+    let removed = match is_signer {
         None => ("packages", named),
         Some(_) if !patterns.is_empty() && !named.contains(&true) => return None,
         Some(is_signer) => ("signers", rule.signers.iter().map(is_signer).collect()),
     };
-    doomed.1.contains(&true).then_some(doomed)
+    removed.1.contains(&true).then_some(removed)
 }
 
-fn remove_items(list: &mut Item, doomed: &[bool]) {
-    let mut doomed = doomed.iter();
-    let mut stays = || doomed.next() == Some(&false);
+fn remove_items(list: &mut Item, removed: &[bool]) {
+    let mut removed = removed.iter();
+    let mut stays = || removed.next() == Some(&false);
     if let Some(array) = list.as_array_mut() {
         array.retain(|_| stays());
     } else if let Some(tables) = list.as_array_of_tables_mut() {

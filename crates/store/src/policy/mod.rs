@@ -2,7 +2,7 @@
 
 mod edit;
 mod layer;
-mod syntax;
+mod public_key;
 
 use std::{
     env,
@@ -11,12 +11,17 @@ use std::{
 
 use mcp_probe_files as files;
 use mcp_probe_receipt::{
-    Demands, Literal, Pattern, Policy, PublicKey, Rule, Sha256, Span, TrustedSigner,
-    keyless::TrustRoot, limits,
+    Demands, Pattern, Policy, Rule, Sha256, Span, TrustedSigner,
+    keyless::TrustRoot,
+    limits,
+    policy_text::{PolicyText, Terms, TrustEntry},
 };
 
-pub use self::edit::{NewSigner, PolicyFile};
-use self::layer::{Entry, Layer, Terms};
+use self::layer::Layer;
+pub use self::{
+    edit::{NewSigner, PolicyFile},
+    public_key::read_public_key,
+};
 use crate::{Error, Home};
 
 /// No variable moves it, or a variable could switch a locked policy off.
@@ -68,7 +73,7 @@ impl Settings {
             Some(path) => Layer::read(path)?,
             None => Layer::read_if_present(&home.policy_file())?,
         };
-        if let (true, Some(path)) = (user.locked, &user.path) {
+        if let (true, Some(path)) = (user.text.locked, &user.path) {
             return Err(Error::at(
                 path,
                 format!("`locked` works only in the system policy, {SYSTEM_POLICY}"),
@@ -83,13 +88,13 @@ impl Settings {
             ));
         }
         let fetched = Some(home.trusted_root_file()).filter(|path| path.exists());
-        let root = match system.locked {
-            true => system.trusted_root,
+        let root = match system.text.locked {
+            true => system.trusted_root(),
             false => overrides
                 .trusted_root
                 .clone()
-                .or(user.trusted_root)
-                .or(system.trusted_root)
+                .or(user.trusted_root())
+                .or(system.trusted_root())
                 .or(fetched),
         };
         if let Some(path) = root {
@@ -105,10 +110,10 @@ impl Settings {
         [SYSTEM_POLICY.into()].into_iter().chain(env::var_os(STAND_IN_VARIABLE).map(PathBuf::from))
     }
 
-    fn combine(system: &Layer, user: &Layer, overrides: &Overrides) -> Self {
-        let by_flag = (!overrides.signers.is_empty()).then(|| Entry {
-            rule: Rule::new(vec![Pattern::new("*")], overrides.signers.clone()),
-            terms: Terms::default(),
+    fn combine(system_file: &Layer, user_file: &Layer, overrides: &Overrides) -> Self {
+        let (system, user) = (&system_file.text, &user_file.text);
+        let by_flag = (!overrides.signers.is_empty()).then(|| {
+            TrustEntry::from(Rule::new(vec![Pattern::new("*")], overrides.signers.clone()))
         });
         let users_entries = match (system.locked, &by_flag) {
             (true, _) => &[],
@@ -116,7 +121,7 @@ impl Settings {
             (false, None) => &user.entries[..],
         };
         let mut policy = Policy::default();
-        for Entry { rule, terms } in system.entries.iter().chain(users_entries) {
+        for TrustEntry { rule, terms, .. } in system.entries.iter().chain(users_entries) {
             let mut rule = rule.clone();
             rule.demands = demands(system, user, terms, overrides.max_age);
             policy.rules.push(rule);
@@ -128,7 +133,7 @@ impl Settings {
         let mut sources = system.sources.clone();
         sources
             .extend(user.sources.iter().filter(|source| !system.sources.contains(source)).cloned());
-        let locked_by = system.path.clone().filter(|_| system.locked);
+        let locked_by = system_file.path.clone().filter(|_| system.locked);
         let ignored_root = locked_by.as_ref().filter(|_| overrides.trusted_root.is_some());
         let notice =
             |path: &PathBuf| format!("--trusted-root is ignored: {} is locked", path.display());
@@ -142,15 +147,20 @@ impl Settings {
             ]
             .concat(),
             locked_by,
-            files: system.path.iter().chain(&user.path).cloned().collect(),
-            digest: Sha256::of(format!("{}\0{}", system.fingerprint, user.fingerprint)),
+            files: system_file.path.iter().chain(&user_file.path).cloned().collect(),
+            digest: Sha256::of(format!("{}\0{}", system_file.fingerprint, user_file.fingerprint)),
         }
     }
 }
 
 /// Restrictions from every layer add up. Only `max-age` and `allow-warn` can loosen, and under a
 /// lock only the system file may use them so.
-fn demands(system: &Layer, user: &Layer, entry: &Terms, max_age_flag: Option<Span>) -> Demands {
+fn demands(
+    system: &PolicyText,
+    user: &PolicyText,
+    entry: &Terms,
+    max_age_flag: Option<Span>,
+) -> Demands {
     let mut demands = Demands::default();
     let layers = [&system.terms, &user.terms, entry];
     layers.iter().for_each(|terms| terms.restrict(&mut demands));
@@ -179,15 +189,4 @@ fn read_system_layer() -> Result<Layer, Error> {
 fn is_same_file(path: &Path, other: Option<&Path>) -> bool {
     let other = other.and_then(|other| other.canonicalize().ok());
     other.is_some() && path.canonicalize().ok() == other
-}
-
-/// Reads an SPKI PEM file, or the variable NAME for `env://NAME`. Messages call the key by that name.
-pub fn read_public_key(path: &Path) -> Result<(PublicKey, Literal), Error> {
-    let variable = path.to_str().and_then(|path| path.strip_prefix("env://"));
-    let text = match variable {
-        Some(name) => env::var(name).map_err(|_| Error::at(path, "that variable is not set"))?,
-        None => files::read_text(path, limits::KEY_BYTES)?.text,
-    };
-    let key = PublicKey::from_pem(&text).map_err(|error| Error::at(path, error))?;
-    Ok((key, Literal::new(path.file_stem().unwrap_or_default().to_string_lossy())))
 }

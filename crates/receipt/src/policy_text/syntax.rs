@@ -1,12 +1,12 @@
 //! A policy file as written. An unknown key is an error, so that a typo can never loosen it.
 
-use std::{fmt::Display, ops::Range, path::Path};
+use std::ops::Range;
 
-use mcp_probe_receipt::{Binding, OnDrift, Span};
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::Error;
+use super::Terms;
+use crate::{Binding, OnDrift, Span};
 
 /// Declares a table with the keys that may stand both at the top and in a `[[trust]]` entry.
 /// (serde cannot both flatten a struct and refuse unknown keys.)
@@ -36,8 +36,8 @@ macro_rules! table_with_terms {
         }
 
         impl $name {
-            pub(super) fn terms(&self) -> super::Terms {
-                super::Terms {
+            pub(super) fn terms(&self) -> Terms {
+                Terms {
                     max_age: self.max_age,
                     allow_warn: self.allow_warn.clone(),
                     require_contract: self.require_contract,
@@ -80,30 +80,28 @@ pub(super) struct Signer {
     pub(super) git_ref: Option<String>,
 }
 
-/// A policy's text, for errors that point at a line.
-#[derive(Clone, Copy)]
-pub(super) struct Source<'a> {
-    pub(super) path: &'a Path,
-    pub(super) text: &'a str,
+/// What is wrong with a policy's text, and where.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct PolicyError {
+    /// In bytes.
+    pub span: Range<usize>,
+    /// It may quote the text, so make it safe before printing it.
+    pub message: String,
 }
 
-impl Source<'_> {
-    pub(super) fn parse(self) -> Result<Top, Error> {
-        toml::from_str(self.text).map_err(|error: toml::de::Error| {
-            self.error(error.span().unwrap_or_default(), reworded(error.message()))
-        })
+impl PolicyError {
+    pub(super) fn at<T>(item: &Spanned<T>, message: String) -> Self {
+        Self { span: item.span(), message }
     }
+}
 
-    pub(super) fn error(self, span: Range<usize>, message: impl Display) -> Error {
-        let before = self.text.get(..span.start).unwrap_or_default();
-        let number = before.matches('\n').count() + 1;
-        let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
-        let line: String =
-            self.text.lines().nth(number - 1).unwrap_or_default().chars().take(200).collect();
-        // A key given where a policy was meant must not be echoed.
-        let line = if self.text.contains("PRIVATE KEY") { "" } else { line.trim() };
-        Error::Invalid(format!("{}:{number}:{column}: {message}\n{line}", self.path.display()))
-    }
+pub(super) fn parse(text: &str) -> Result<Top, PolicyError> {
+    toml::from_str(text).map_err(|error: toml::de::Error| PolicyError {
+        span: error.span().unwrap_or_default(),
+        message: reworded(error.message()),
+    })
 }
 
 /// serde says "unknown field `x`, expected one of `a`, `b`".
