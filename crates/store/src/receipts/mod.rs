@@ -23,19 +23,15 @@ use self::stored::{
     CURRENT, HISTORY, Kind, MISDATED, digests_in, directory_names, file_name, list,
     retire_overruled, stored_in, stored_under,
 };
-pub use self::{index::Listing, stored::Stored};
+pub use self::{
+    index::Listing,
+    stored::{Reach, Stored},
+};
 use crate::Error;
 
 #[derive(Clone, Debug)]
 pub struct ReceiptStore {
     root: PathBuf,
-}
-
-/// Whether a look-up includes receipts that newer ones have overruled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
-    Current,
-    WithHistory,
 }
 
 impl ReceiptStore {

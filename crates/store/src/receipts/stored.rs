@@ -12,12 +12,18 @@ use mcp_probe_files as files;
 use mcp_probe_receipt::{Bundle, Digests, Lock, Receipt, Sha256, Span, Time, limits};
 use serde_json::json;
 
-use super::Reach;
 use crate::Error;
 
 pub(super) const CURRENT: &str = "current";
 pub(super) const HISTORY: &str = "history";
 pub(super) const MISDATED: &str = "misdated";
+
+/// Whether a look-up includes receipts that newer ones have overruled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Current,
+    WithHistory,
+}
 
 /// One stored receipt, known by its file's name.
 #[derive(Clone, Debug)]

@@ -1,21 +1,21 @@
 //! HTTP with a deadline and a size limit, and the rule for who gets the read token.
 
-use std::{env, error::Error, io::Read as _, time::Instant};
+use std::{env, error::Error, time::Instant};
 
+use mcp_probe_http::{BodyError, ClientBuilder, Redirects, read_body_blocking};
 use mcp_probe_receipt::{Redactor, limits};
 use reqwest::{
     StatusCode,
     blocking::{Client, Response},
-    redirect,
 };
 use serde_json::Value;
 use url::Url;
 
-use super::READ_TOKEN_VARIABLE;
+use super::{intake::Failure, source::TOO_SLOW};
 
-pub(super) const TOO_SLOW: &str = "it did not answer in time";
+/// Holds the token that a service asks of its readers.
+pub const READ_TOKEN_VARIABLE: &str = "MCP_PROBE_READ_TOKEN";
 const RECEIPTS_PATH: &str = "/v1/receipts";
-const MOST_REDIRECTS: usize = 10;
 
 pub(super) struct Http(pub(super) Client);
 
@@ -37,7 +37,7 @@ impl From<String> for Unanswered {
     }
 }
 
-impl From<Unanswered> for super::Failure {
+impl From<Unanswered> for Failure {
     fn from(unanswered: Unanswered) -> Self {
         Self(unanswered.why)
     }
@@ -45,14 +45,7 @@ impl From<Unanswered> for super::Failure {
 
 impl Http {
     pub(super) fn new() -> Result<Self, String> {
-        let builder = || {
-            Client::builder()
-                .user_agent(concat!("mcp-probe/", env!("CARGO_PKG_VERSION")))
-                .redirect(redirect::Policy::custom(follow))
-        };
-        // A machine with no root certificates can still reach a service over plain HTTP.
-        let client = builder().build().or_else(|_| builder().tls_certs_only([]).build());
-        client.map(Self).map_err(cause)
+        ClientBuilder::new(Redirects::If(may_follow)).build_blocking().map(Self).map_err(cause)
     }
 
     pub(super) fn get(
@@ -80,27 +73,18 @@ impl Http {
 }
 
 /// A release asset moves to another host. A service does not, and its token must not.
-fn follow(attempt: redirect::Attempt<'_>) -> redirect::Action {
-    let is_allowed = attempt.previous().first().is_some_and(|first| match first.path() {
-        path if path.contains(RECEIPTS_PATH) => first.origin() == attempt.url().origin(),
-        _ => first.scheme() == "http" || attempt.url().scheme() == "https",
-    });
-    if is_allowed && attempt.previous().len() <= MOST_REDIRECTS {
-        attempt.follow()
-    } else {
-        attempt.stop()
+fn may_follow(first: &Url, next: &Url) -> bool {
+    match first.path().contains(RECEIPTS_PATH) {
+        true => first.origin() == next.origin(),
+        false => first.scheme() == "http" || next.scheme() == "https",
     }
 }
 
 pub(super) fn body(response: Response, limit: usize) -> Result<Vec<u8>, String> {
-    let too_large = || format!("its answer is over the limit of {} MiB", limit >> 20);
-    if response.content_length().is_some_and(|length| length > limit as u64) {
-        return Err(too_large());
-    }
-    let mut body = Vec::new();
-    let read = response.take(limit as u64 + 1).read_to_end(&mut body);
-    read.map_err(|error| format!("its answer was cut short: {}", innermost(&error)))?;
-    if body.len() > limit { Err(too_large()) } else { Ok(body) }
+    read_body_blocking(response, limit).map_err(|error| match &error {
+        BodyError::CutShort(cause) => format!("{error}: {}", innermost(cause)),
+        _ => error.to_string(),
+    })
 }
 
 /// The status, and the service's own words if it sent problem+json.
@@ -131,6 +115,11 @@ pub(super) fn cause(error: reqwest::Error) -> String {
 fn innermost(error: &(dyn Error + 'static)) -> String {
     let causes = std::iter::successors(Some(error), |error| (*error).source());
     causes.last().map(ToString::to_string).unwrap_or_default()
+}
+
+/// `None` unless it starts with `http:` or `https:`.
+pub(super) fn web_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 /// The service's collection of receipts, whether `base` names the service or the collection.

@@ -5,11 +5,25 @@ use std::sync::{Arc, Mutex, PoisonError};
 use mcp_probe_files::Encoding;
 use mcp_probe_receipt::{Bundle, Digests, Policy, Reason, Receipt, Redacted, Sha256, Time};
 
-use super::{Lookup, Refreshed};
+use super::Lookup;
 use crate::{Reach, ReceiptStore};
 
 /// More would only bury the verdict's own reasons.
 const MOST_REJECTIONS: usize = 5;
+
+/// What came of asking.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Refreshed {
+    /// How many receipts are new in the store.
+    pub stored: usize,
+    /// One line for each source that did not answer in full.
+    pub notices: Vec<Redacted>,
+    /// Why receipts that were offered were not kept; worth showing when nothing verifies.
+    pub rejections: Vec<Reason>,
+    /// Failures and revocations that could not be stored. A verdict must be handed them.
+    pub unkept: Vec<Receipt>,
+}
 
 /// Why the source does not count as having answered.
 pub(super) struct Failure(pub(super) String);

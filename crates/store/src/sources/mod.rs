@@ -4,119 +4,49 @@
 //! receipt store, and the verdict reads only the store. Everything here blocks, so call it outside
 //! any async runtime.
 
-mod directory;
 mod http;
 mod intake;
+mod kinds;
+mod lookup;
 mod push;
-mod service;
+mod source;
 mod times;
 
 use std::{
-    path::PathBuf,
-    sync::mpsc,
+    sync::{Arc, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
-use mcp_probe_receipt::{
-    Digests, Literal, LockedPackage, Policy, Reason, Receipt, Redacted, Statement, Time,
-};
-use url::Url;
+use mcp_probe_receipt::{Policy, Redacted, Time};
 
 pub use self::{
-    directory::receipt_files,
+    http::READ_TOKEN_VARIABLE,
+    intake::Refreshed,
+    kinds::receipt_files,
+    lookup::Lookup,
     push::{Pushed, push},
 };
 use self::{
-    http::Http,
     intake::{Failure, Intake},
+    source::{Request, Source, TOO_SLOW},
     times::{Event, Times},
 };
-use crate::{Error, Home, Reach, ReceiptStore};
-
-/// Holds the token that a service asks of its readers.
-pub const READ_TOKEN_VARIABLE: &str = "MCP_PROBE_READ_TOKEN";
-/// A URL with one of these endings is a file. Any other is tried as a service first.
-const FILE_ENDINGS: [&str; 5] = [".json", ".jsonl", ".ndjson", ".sigstore", ".bundle"];
-
-/// What to ask the sources about.
-#[derive(Clone, Debug)]
-pub struct Lookup {
-    name: Literal,
-    digest: Digests,
-    reach: Reach,
-    /// Of receipts that the sources may not have.
-    dependencies: Vec<LockedPackage>,
-}
-
-impl Lookup {
-    /// Every subject with this name. A purl with no version means every release.
-    pub fn by_name(name: &Literal) -> Self {
-        Self::by_digest(name, Digests::default())
-    }
-
-    /// These bytes, whatever their receipts call them, and for a purl the release of that name.
-    pub fn by_digest(name: &Literal, digest: Digests) -> Self {
-        Self { name: name.clone(), digest, reach: Reach::Current, dependencies: Vec::new() }
-    }
-
-    /// Also the receipts that newer ones have overruled, which only an audit needs.
-    pub fn with_history(self) -> Self {
-        Self { reach: Reach::WithHistory, ..self }
-    }
-
-    /// Also the revocations of these, beside those of what the answering receipts depend on.
-    pub fn with_dependencies(self, dependencies: Vec<LockedPackage>) -> Self {
-        Self { dependencies, ..self }
-    }
-
-    /// A tree keeps its name from commit to commit, so its digest is the better question.
-    fn asks_by_name(&self) -> bool {
-        self.name.raw().starts_with("pkg:") || self.digest == Digests::default()
-    }
-
-    fn is_answered_by(&self, statement: &Statement) -> bool {
-        statement.digest.matches(&self.digest)
-            || statement.name == self.name
-            || statement.name.package() == self.name
-    }
-}
-
-/// What came of asking.
-#[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Refreshed {
-    /// How many receipts are new in the store.
-    pub stored: usize,
-    /// One line for each source that did not answer in full.
-    pub notices: Vec<Redacted>,
-    /// Why receipts that were offered were not kept; worth showing when nothing verifies.
-    pub rejections: Vec<Reason>,
-    /// Failures and revocations that could not be stored. A verdict must be handed them.
-    pub unkept: Vec<Receipt>,
-}
+use crate::{Error, Home, ReceiptStore};
 
 /// The policy's sources.
 #[derive(Clone, Debug)]
 pub struct Sources {
-    sources: Vec<Source>,
+    sources: Vec<Arc<dyn Source>>,
     store: ReceiptStore,
     times: Times,
-}
-
-#[derive(Clone, Debug)]
-enum Source {
-    /// A directory, or one file.
-    Path(PathBuf),
-    File(Url),
-    Service(Url),
 }
 
 impl Sources {
     /// Touches neither the disk nor the network.
     pub fn new(home: &Home, sources: &[String]) -> Self {
         Self {
-            sources: sources.iter().map(|source| Source::parse(source)).collect(),
+            sources: sources.iter().map(|source| kinds::parse(source)).collect(),
             store: home.receipts(),
             times: Times::new(home.cache_dir()),
         }
@@ -153,7 +83,7 @@ impl Sources {
         patience: Duration,
     ) -> Result<Refreshed, Error> {
         let deadline = Instant::now() + patience;
-        let first_service = self.sources.iter().position(|s| matches!(s, Source::Service(_)));
+        let first_service = self.sources.iter().position(|source| source.takes_read_token());
         let mut asked = Vec::new();
         for (index, source) in self.sources.iter().enumerate() {
             let intake = Intake::new(&self.store, lookup, policy, now, source.to_string());
@@ -162,7 +92,8 @@ impl Sources {
             // Never joined: a dead mount or a name look-up can outlast any deadline.
             let started = thread::Builder::new().spawn(move || {
                 let is_first_service = Some(index) == first_service;
-                let _ = sender.send(its_source.ask(&its_intake, deadline, is_first_service));
+                let request = Request { intake: &its_intake, deadline, is_first_service };
+                let _ = sender.send(its_source.ask(request));
             });
             started.map_err(|error| Error::Invalid(format!("could not ask {source}: {error}")))?;
             asked.push((source, intake, answer));
@@ -179,7 +110,7 @@ impl Sources {
             };
             // Only now, so that a session that ends before the answer does not put off the next asking.
             note(Event::Asked);
-            match answer.unwrap_or_else(|_| Err(Failure(http::TOO_SLOW.into()))) {
+            match answer.unwrap_or_else(|_| Err(Failure(TOO_SLOW.into()))) {
                 Ok(()) => note(Event::Answered),
                 Err(Failure(why)) => {
                     refreshed.notices.push(Redacted::scrub(format!("source {source}: {why}")));
@@ -201,54 +132,5 @@ impl Sources {
 
     fn earliest(&self, event: Event, lookup: &Lookup) -> Option<Time> {
         self.sources.iter().map(|source| self.times.last(event, &source.id(), lookup)).min()?
-    }
-}
-
-impl Source {
-    fn parse(text: &str) -> Self {
-        let is_file = |url: &Url| {
-            url.query().is_some() || FILE_ENDINGS.iter().any(|ending| url.path().ends_with(ending))
-        };
-        match Url::parse(text) {
-            Ok(url) if url.scheme() == "file" => {
-                Self::Path(url.to_file_path().unwrap_or_else(|()| text.into()))
-            }
-            Ok(url) if !matches!(url.scheme(), "http" | "https") => Self::Path(text.into()),
-            Ok(url) if is_file(&url) => Self::File(url),
-            Ok(url) => Self::Service(url),
-            Err(_) => Self::Path(text.into()),
-        }
-    }
-
-    fn id(&self) -> String {
-        match self {
-            Self::Path(path) => path.to_string_lossy().into_owned(),
-            Self::File(url) | Self::Service(url) => url.to_string(),
-        }
-    }
-
-    fn ask(
-        &self,
-        intake: &Intake,
-        deadline: Instant,
-        is_first_service: bool,
-    ) -> Result<(), Failure> {
-        match self {
-            Self::Path(path) => directory::read(path, intake, deadline),
-            Self::File(url) => intake.take_download(&Http::new()?.get(url, None, deadline)?),
-            Self::Service(url) => {
-                let token = http::read_token(url, is_first_service);
-                service::ask(&Http::new()?, url, token.as_deref(), intake, deadline)
-            }
-        }
-    }
-}
-
-impl std::fmt::Display for Source {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Path(path) => path.display().fmt(f),
-            Self::File(url) | Self::Service(url) => http::without_secrets(url).fmt(f),
-        }
     }
 }

@@ -37,8 +37,7 @@ struct Setback {
 
 /// Sends each bundle in turn, and gives one outcome for each. It fails if the service stays out of reach.
 pub fn push(service: &str, bundles: &[Bundle]) -> Result<Vec<Pushed>, Error> {
-    let base = Url::parse(service).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let base = base.ok_or_else(|| {
+    let base = http::web_url(service).ok_or_else(|| {
         Error::Invalid("the service's address must start with http:// or https://".into())
     })?;
     let (http, url) = (Http::new().map_err(Error::Invalid)?, http::receipts_url(&base));

@@ -1,16 +1,19 @@
 //! Asks a receipt service: lists what answers the look-up, then fetches what the store lacks.
 
-use std::{collections::HashSet, time::Instant};
+use std::{collections::HashSet, fmt, sync::Arc, time::Instant};
 
 use mcp_probe_receipt::{Bundle, Digests, Literal, Lock, LockedPackage, Sha256};
 use serde::Deserialize;
 use url::Url;
 
-use super::{
-    http::{self, Http, Unanswered},
-    intake::{Failure, Intake, parse_download},
+use crate::{
+    Reach,
+    sources::{
+        http::{self, Http, Unanswered},
+        intake::{Failure, Intake, parse_download},
+        source::{Request, Source},
+    },
 };
-use crate::Reach;
 
 const PAGE_SIZE: &str = "1000";
 /// Ends a service that pages for ever.
@@ -50,22 +53,43 @@ struct Session<'a> {
     deadline: Instant,
 }
 
-pub(super) fn ask(
-    http: &Http,
-    base: &Url,
-    token: Option<&str>,
-    intake: &Intake,
-    deadline: Instant,
-) -> Result<(), Failure> {
-    let session = Session { http, receipts: http::receipts_url(base), token, intake, deadline };
-    match session.list_all() {
-        Ok(entries) => session.fetch(entries),
-        // It may be a file with no telling ending.
-        Err(unanswered) if base.path() != "/" && unanswered.status.is_some() => {
-            let body = http.get(base, None, deadline).map_err(|_| unanswered)?;
-            intake.take_download(&body)
+#[derive(Debug)]
+struct Service(Url);
+
+pub(super) fn recognise(text: &str) -> Option<Arc<dyn Source>> {
+    Some(Arc::new(Service(http::web_url(text)?)))
+}
+
+impl Source for Service {
+    fn id(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn takes_read_token(&self) -> bool {
+        true
+    }
+
+    fn ask(&self, request: Request<'_>) -> Result<(), Failure> {
+        let Request { intake, deadline, is_first_service } = request;
+        let (base, http) = (&self.0, &Http::new()?);
+        let token = http::read_token(base, is_first_service);
+        let token = token.as_deref();
+        let session = Session { http, receipts: http::receipts_url(base), token, intake, deadline };
+        match session.list_all() {
+            Ok(entries) => session.fetch(entries),
+            // It may be a file with no telling ending.
+            Err(unanswered) if base.path() != "/" && unanswered.status.is_some() => {
+                let body = http.get(base, None, deadline).map_err(|_| unanswered)?;
+                intake.take_download(&body)
+            }
+            Err(unanswered) => Err(unanswered.into()),
         }
-        Err(unanswered) => Err(unanswered.into()),
+    }
+}
+
+impl fmt::Display for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        http::without_secrets(&self.0).fmt(f)
     }
 }
 
