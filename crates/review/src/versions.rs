@@ -2,27 +2,15 @@
 
 use std::cmp::Ordering;
 
-use mcp_probe_receipt::Literal;
-
-/// A version that cannot be read sorts before all that can, which keeps the order total.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Version {
-    Unordered,
-    Semantic(semver::Version),
-    Python(pep440_rs::Version),
-}
+use mcp_probe_receipt::{Literal, Purl, Version};
 
 /// Orders two subjects' names by version, older first. Names with no version that can be read are equal.
 pub fn compare_versions(a: &Literal, b: &Literal) -> Ordering {
     version(a).cmp(&version(b))
 }
 
-fn version(name: &Literal) -> Version {
-    let text = name.version().unwrap_or_default();
-    match name.raw().starts_with("pkg:pypi/") {
-        true => text.raw().parse().map_or(Version::Unordered, Version::Python),
-        false => text.raw().parse().map_or(Version::Unordered, Version::Semantic),
-    }
+fn version(name: &Literal) -> Option<Version> {
+    Purl::parse(name.raw())?.version()
 }
 
 #[cfg(test)]

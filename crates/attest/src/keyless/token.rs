@@ -2,6 +2,7 @@
 
 use std::{env, path::Path, time::Duration};
 
+use mcp_probe_http::{ClientBuilder, Redirects};
 use mcp_probe_receipt::{Literal, limits};
 use serde::Deserialize;
 use sigstore_sign::oidc::IdentityToken;
@@ -80,7 +81,7 @@ async fn ask_github(url: &Url, bearer: &str) -> reqwest::Result<String> {
         value: String,
     }
 
-    let client = reqwest::Client::builder().timeout(REQUEST_TIMEOUT).build()?;
+    let client = ClientBuilder::new(Redirects::Anywhere).timeout(REQUEST_TIMEOUT).build()?;
     let response = client.get(url.clone()).bearer_auth(bearer).send().await?;
     Ok(response.error_for_status()?.json::<Answer>().await?.value)
 }
