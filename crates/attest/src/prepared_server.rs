@@ -250,7 +250,9 @@ impl PreparedServer {
     pub fn change_during_probe(&self) -> Option<String> {
         let Bytes { subject, runnable, .. } = &self.bytes;
         let error = self.packages.recheck(&self.launch, subject, runnable.as_ref()?).err()?;
-        Some(format!("verify will refuse {} as it is now. {}", subject.name, Error::from(error)))
+        let when =
+            if self.bytes.lock.is_some() { "after its first session" } else { "as it is now" };
+        Some(format!("verify will refuse {} {when}. {}", subject.name, Error::from(error)))
     }
 }
 

@@ -17,7 +17,7 @@ use mcp_probe_store::{Overrides, Reach, Settings};
 use crate::{
     Context, Ending, User,
     probe::{Findings, ProbeRequest, fleet},
-    runtime,
+    readings, runtime,
     signing::{IssueChoice, Issued, Issuer},
     text::redacted,
 };
@@ -40,6 +40,7 @@ pub struct Probed<'a> {
     pub not_bound: Vec<Vec<Redacted>>,
     pub ending: Ending,
     statements: Vec<Claims>,
+    specs: Vec<ServerSpec>,
     context: &'a Context,
     issuer: Issuer<'a>,
 }
@@ -79,7 +80,7 @@ pub fn probe<'a>(context: &'a Context, request: &'a AttestRequest) -> Result<Pro
     let is_decided = |prepared: &_| matches!(prepared, Ok(_) | Err(Error::Refused(_)));
     let ending =
         if prepared_servers.iter().all(is_decided) { findings.ending() } else { Ending::Undecided };
-    Ok(Probed { findings, not_bound, ending, statements, context, issuer })
+    Ok(Probed { findings, not_bound, ending, statements, specs, context, issuer })
 }
 
 impl Probed<'_> {
@@ -89,6 +90,7 @@ impl Probed<'_> {
 
     pub fn issue(&self) -> Result<Issued> {
         let issued = self.issuer.issue(self.statements.clone())?;
+        self.specs.iter().for_each(|spec| readings::link(&self.context.home, &spec.server));
         for receipt in &issued.receipts {
             warn_if_refused(self.context, receipt, self.issuer.key());
         }

@@ -17,6 +17,7 @@ pub mod import;
 mod lookup;
 pub mod probe;
 pub mod push;
+mod readings;
 pub mod renew;
 pub mod revoke;
 mod runtime;

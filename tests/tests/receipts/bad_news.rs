@@ -120,6 +120,17 @@ fn a_newer_failure_holds_under_other_exclusions_whatever_became_of_the_index() {
 }
 
 #[test]
+#[ignore = "needs Node"]
+fn a_failure_holds_when_an_excluded_file_changes_before_any_verdict() {
+    let project = Project::new();
+    project.run("attest --exclude *.log").succeeds();
+    project.server.set_script(&failing());
+    project.run("attest").exits(1);
+    project.scene.write("app/today.log", "the failed digest no longer matches");
+    project.run("verify").refuses("PROBE_FAILED");
+}
+
+#[test]
 fn a_damaged_revocation_still_refuses_and_an_import_mends_it() {
     let scene = Scene::new();
     scene.on_server("attest --out pass.json").succeeds();

@@ -18,7 +18,7 @@ use super::{
     inventory::{Inventory, Item, Selection},
     outcome::{Mark, Outcome, Outcomes},
 };
-use crate::{Context, User, probe::fleet};
+use crate::{Context, User, probe::fleet, readings};
 
 /// Time for a person to log in on the page that a bridge such as mcp-remote opens.
 const LOGIN_WAIT: Duration = Duration::from_secs(120);
@@ -195,6 +195,7 @@ impl Attester<'_> {
             details.clear();
         }
         self.home.receipts().put(&self.key.sign_claims(&claims)?)?;
+        readings::link(self.home, &candidate.prepared.spec().server);
         SavedLaunch::keep(self.home, &candidate.prepared, None, statement)?;
         let mut outcome = match self.checker.as_it_is(item) {
             Ok(status) => match status.decision.reasons().first() {
