@@ -11,6 +11,9 @@ use mcp_probe_tasks::Ending;
 use self::render::output;
 
 fn main() -> ExitCode {
+    mcp_probe_package::report_progress_to(|text| {
+        output::error_line(format_args!("mcp-probe: {text}"));
+    });
     let ending = match args::Cli::command().try_get_matches() {
         Ok(matches) => args::run(&matches).unwrap_or_else(|error| {
             output::error(&error);
