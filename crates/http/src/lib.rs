@@ -6,6 +6,8 @@
 mod body;
 mod builder;
 mod challenge;
+#[cfg(test)]
+mod tests;
 
 pub use body::{BodyError, read_body, read_body_blocking};
 pub use builder::{ClientBuilder, Redirects};
