@@ -10,6 +10,7 @@ mod contract;
 mod deadline;
 mod definition;
 mod discover;
+mod error;
 mod error_text;
 mod finding;
 mod issue;
@@ -26,17 +27,8 @@ pub use contract::{
     Sidecar, SidecarChoice, Target, Transport,
 };
 pub use discover::{Draft, discover};
+pub use error::Error;
 pub use issue::Issue;
 pub use mcp_probe_receipt::wording::{counted, listed};
 pub use report::{Call, Check, Report};
 pub use run::probe;
-
-/// Why a contract cannot be used. It quotes no value.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    File(#[from] mcp_probe_files::Error),
-    /// One problem a line.
-    #[error("{0}")]
-    Invalid(String),
-}

@@ -50,11 +50,7 @@ pub(crate) async fn run_session(builder: &mut ReportBuilder<'_>) -> Option<Sessi
         let is_missing = matches!(error, Error::File(error) if error.is_missing());
         let code = if is_missing { Code::SIDECAR_MISSING } else { Code::SIDECAR_INVALID };
         connection::resolved(builder);
-        builder.check(
-            "Tool sidecar",
-            Finding::fail(code, error.to_string().replace('\n', "; ")),
-            None,
-        );
+        builder.check("Tool sidecar", Finding::fail(code, error.on_one_line()), None);
         return None;
     }
     let started = Instant::now();

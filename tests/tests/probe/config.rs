@@ -148,8 +148,27 @@ fn a_sidecar_has_all_its_errors_reported_at_once() {
         .exits(1)
         .says(r#".mcp-probe.json:2:31: unknown key "maxrows"; did you mean "maxRows"?"#)
         .says(r#".mcp-probe.json:3:31: the value of the key "attempts" is greater than the maximum of 10"#)
-        .says(r#".mcp-probe.json:4:1: the key "input" (or "skip") is missing"#);
+        .says(r#".mcp-probe.json:4:1: the key "input" (or "skip") is missing"#)
+        .never_says(" | ");
     assert!(bench.server.received().is_empty());
+}
+
+#[test]
+fn an_error_underlines_its_place_and_shows_no_value() {
+    let sandbox = Sandbox::new();
+    let lines = [
+        r#"{"servers": [{"name": "a", "target": "a", "env": {"A": "hunter2"},"#,
+        r#""timeoutms": 5, "headers": {"B": "hunter2"}"#,
+        r#"}]}"#,
+    ];
+    sandbox.write("mcp-probe.config.json", lines.join("\n"));
+    sandbox
+        .run(&WITH_CONFIG)
+        .exits(1)
+        .says(r#"mcp-probe.config.json:2:1: unknown key "timeoutms""#)
+        .says(r#"2 | "timeoutms": *, "*******": {"*": "*******"}"#)
+        .says(": ^^^^^^^^^^^")
+        .never_says("hunter2");
 }
 
 #[test]

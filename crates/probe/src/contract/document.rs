@@ -1,15 +1,17 @@
 //! A JSON file that a person edits, checked against its published schema.
 //!
-//! Errors give the line, and come all at once. They never quote a value, which may be a secret.
+//! Errors point at the line, and come all at once. They never quote a value, which may be a secret.
 
 use std::{
     collections::HashMap,
     fmt,
+    ops::Range,
     path::{Path, PathBuf},
 };
 
-use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged as _};
+use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged};
 use jsonschema::{ValidationError, error::ValidationErrorKind as Kind};
+use mcp_probe_files::{Excerpt, point_at};
 use mcp_probe_receipt::{Redacted, limits};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -74,7 +76,7 @@ impl Document {
     pub(super) fn parse(path: &Path, text: String, schema: &str) -> Result<Self, Error> {
         let mut document = Self { path: path.to_owned(), value: Value::Null, text };
         document.value = to_value(&document.syntax_tree()?, 0)
-            .map_err(|(offset, message)| Error::Invalid(document.located(offset, &message)))?;
+            .map_err(|(span, message)| Error::Invalid(document.located(span, &message)))?;
         let unusable = |cause: String| Error::Invalid(format!("the built-in schema: {cause}"));
         let schema = serde_json::from_str(schema).map_err(|error| unusable(error.to_string()))?;
         let validator =
@@ -100,11 +102,11 @@ impl Document {
         let tree = self.syntax_tree()?;
         let shown = problems.iter().take(MOST_PROBLEMS_SHOWN);
         let mut shown: Vec<_> =
-            shown.map(|problem| (offset_of(&tree, &problem.pointer), &problem.message)).collect();
-        shown.sort();
+            shown.map(|problem| (span_of(&tree, &problem.pointer), &problem.message)).collect();
+        shown.sort_by_key(|(span, message)| (span.start, *message));
         shown.dedup();
         let mut lines: Vec<_> =
-            shown.iter().map(|(offset, message)| self.located(*offset, message)).collect();
+            shown.into_iter().map(|(span, message)| self.located(span, message)).collect();
         if problems.len() > MOST_PROBLEMS_SHOWN {
             lines.push(format!("and {} more", problems.len() - MOST_PROBLEMS_SHOWN));
         }
@@ -113,36 +115,37 @@ impl Document {
 
     fn syntax_tree(&self) -> Result<ast::Value<'_>, Error> {
         let parsed = jsonc_parser::parse_to_ast(&self.text, &CollectOptions::default(), &SYNTAX);
-        let parsed = parsed.map_err(|error| {
-            let offset = error.range().start;
-            let is_curly = self.text.get(offset..).is_some_and(|s| s.starts_with(['“', '”']));
-            let cause = match is_curly {
-                true => "a curly quote stands where a straight one (\") belongs".into(),
-                false => error.kind().to_string(),
-            };
-            Error::Invalid(self.located(offset, &format!("this is not valid JSON: {cause}")))
-        })?;
-        parsed.value.ok_or_else(|| Error::Invalid(self.located(0, "the file is empty")))
+        let parsed =
+            parsed.map_err(|error| {
+                let offset = error.range().start;
+                let is_curly = self.text.get(offset..).is_some_and(|s| s.starts_with(['“', '”']));
+                let cause = match is_curly {
+                    true => "a curly quote stands where a straight one (\") belongs".into(),
+                    false => error.kind().to_string(),
+                };
+                Error::Invalid(self.located(
+                    offset..error.range().end,
+                    &format!("this is not valid JSON: {cause}"),
+                ))
+            })?;
+        parsed.value.ok_or_else(|| Error::Invalid(self.located(0..0, "the file is empty")))
     }
 
-    fn located(&self, offset: usize, message: &str) -> String {
-        let before = self.text.get(..offset).unwrap_or_default();
-        let line = before.split('\n').count();
-        let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
-        format!("{}:{line}:{column}: {message}", self.path.display())
+    fn located(&self, span: Range<usize>, message: &str) -> String {
+        point_at(&self.path, &self.text, span, message, Excerpt::Masked)
     }
 }
 
-fn to_value(node: &ast::Value<'_>, depth: usize) -> Result<Value, (usize, String)> {
+fn to_value(node: &ast::Value<'_>, depth: usize) -> Result<Value, (Range<usize>, String)> {
     if depth > limits::NESTING {
-        return Err((node.start(), format!("nested more than {} levels deep", limits::NESTING)));
+        return Err((span(node), format!("nested more than {} levels deep", limits::NESTING)));
     }
     Ok(match node {
         ast::Value::NullKeyword(_) => Value::Null,
         ast::Value::BooleanLit(literal) => literal.value.into(),
         ast::Value::StringLit(literal) => literal.value.as_ref().into(),
         ast::Value::NumberLit(literal) => serde_json::from_str(literal.value)
-            .map_err(|_| (node.start(), "this number is out of range".to_owned()))?,
+            .map_err(|_| (span(node), "this number is out of range".to_owned()))?,
         ast::Value::Array(array) => {
             array.elements.iter().map(|item| to_value(item, depth + 1)).collect::<Result<_, _>>()?
         }
@@ -151,7 +154,10 @@ fn to_value(node: &ast::Value<'_>, depth: usize) -> Result<Value, (usize, String
             for property in &object.properties {
                 let key = property.name.as_str();
                 if entries.insert(key.into(), to_value(&property.value, depth + 1)?).is_some() {
-                    return Err((property.start(), format!("the key{} occurs twice", quoted(key))));
+                    return Err((
+                        span(&property.name),
+                        format!("the key{} occurs twice", quoted(key)),
+                    ));
                 }
             }
             entries.into()
@@ -159,23 +165,27 @@ fn to_value(node: &ast::Value<'_>, depth: usize) -> Result<Value, (usize, String
     })
 }
 
-/// Where the deepest part of `pointer` that exists starts; for a property, where its key starts.
-fn offset_of(tree: &ast::Value<'_>, pointer: &str) -> usize {
-    let (mut node, mut offset) = (tree, tree.start());
+fn span(node: &impl Ranged) -> Range<usize> {
+    node.start()..node.end()
+}
+
+/// The deepest part of `pointer` that exists; for a property, its key.
+fn span_of(tree: &ast::Value<'_>, pointer: &str) -> Range<usize> {
+    let (mut node, mut place) = (tree, span(tree));
     for segment in pointer.split('/').skip(1) {
         let key = segment.replace("~1", "/").replace("~0", "~");
         let found = match node {
-            ast::Value::Object(object) => object.get(&key).map(|p| (&p.value, p.start())),
+            ast::Value::Object(object) => object.get(&key).map(|p| (&p.value, span(&p.name))),
             ast::Value::Array(array) => {
                 let item = key.parse().ok().and_then(|index: usize| array.elements.get(index));
-                item.map(|item| (item, item.start()))
+                item.map(|item| (item, span(item)))
             }
             _ => None,
         };
         let Some(found) = found else { break };
-        (node, offset) = found;
+        (node, place) = found;
     }
-    offset
+    place
 }
 
 fn explain(error: &ValidationError<'_>, schema: &Value) -> Vec<Problem> {
