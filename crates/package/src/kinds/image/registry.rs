@@ -1,7 +1,8 @@
 //! Reads a manifest and its configuration from an OCI registry. It needs no container engine.
 
-use std::{io::Read as _, time::Duration};
+use std::time::Duration;
 
+use mcp_probe_http::{Challenge, ClientBuilder, Redirects, read_body_blocking};
 use mcp_probe_receipt::Sha256;
 use reqwest::{
     StatusCode,
@@ -23,7 +24,7 @@ const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, \
     application/vnd.docker.distribution.manifest.v2+json";
 /// The distribution specification's limit on a manifest.
-const DOCUMENT_BYTES: u64 = 4 << 20;
+const DOCUMENT_BYTES: usize = 4 << 20;
 const DEADLINE: Duration = Duration::from_secs(30);
 
 pub(super) struct Description {
@@ -49,13 +50,13 @@ pub(super) fn describe(
     let host = if image.registry == DOCKER_HUB { "registry-1.docker.io" } else { &image.registry };
     let mut base = Url::parse(&format!("https://{host}/v2/{}/", image.repository))
         .map_err(|e| failed(image, &e))?;
-    let mut client = Client::builder().timeout(DEADLINE).user_agent("mcp-probe");
+    let mut client = ClientBuilder::new(Redirects::Anywhere).timeout(DEADLINE);
     if is_loopback(&base) {
         // As for Docker, a registry on this machine may speak plain HTTP.
         let _ = base.set_scheme("http");
         client = client.no_proxy();
     }
-    let client = client.build().map_err(|error| failed(image, &error))?;
+    let client = client.build_blocking().map_err(|error| failed(image, &error))?;
     let mut registry = Registry { client, base, image, environment, authorization: None };
 
     let (digest, mut manifest) = registry.document("manifests", &image.version())?;
@@ -128,15 +129,7 @@ impl Registry<'_> {
                 "check the name and docker login; an image that was only built here must be pushed first",
             ));
         }
-        let mut bytes = Vec::new();
-        response
-            .take(DOCUMENT_BYTES + 1)
-            .read_to_end(&mut bytes)
-            .map_err(|e| failed(self.image, &e))?;
-        if bytes.len() as u64 > DOCUMENT_BYTES {
-            return Err(failed(self.image, &std::io::Error::other("its answer is over 4 MiB")));
-        }
-        Ok(bytes)
+        read_body_blocking(response, DOCUMENT_BYTES).map_err(|error| failed(self.image, &error))
     }
 
     fn authorize(&self, refusal: &Response) -> Result<Option<String>> {
@@ -147,7 +140,8 @@ impl Registry<'_> {
         if !challenge.to_ascii_lowercase().starts_with("bearer ") {
             return Ok(basic);
         }
-        let parameter = |name| challenge.split_once(&format!("{name}=\""))?.1.split('"').next();
+        let parameters = Challenge::of(refusal.headers());
+        let parameter = |name| parameters.get(name);
         let realm = parameter("realm").and_then(|realm| Url::parse(realm).ok());
         let is_safe = |realm: &Url| {
             realm.scheme() == "https" || (is_loopback(realm) && is_loopback(&self.base))

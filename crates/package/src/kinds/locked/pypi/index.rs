@@ -1,7 +1,8 @@
 //! Lists a project's files through the simple repository API, since uv has no command for that.
 
-use std::{collections::BTreeMap, io::Read as _, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
+use mcp_probe_http::{ClientBuilder, Redirects, read_body_blocking};
 use mcp_probe_receipt::{Digests, Sha256, limits::SETTINGS_BYTES};
 use pep440_rs::Version;
 use percent_encoding::percent_decode_str;
@@ -14,17 +15,17 @@ use crate::{
     spec::Release,
 };
 
-const PAGE_BYTES: u64 = 64 << 20;
+const PAGE_BYTES: usize = 64 << 20;
 const DEADLINE: Duration = Duration::from_secs(60);
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, text/html;q=0.5";
 
 pub(crate) fn releases(environment: &Environment, name: &str) -> Result<Vec<Release>> {
     let url = format!("{}/{name}/", default_index(environment).trim_end_matches('/'));
     let fetch = || -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
-        let client = reqwest::blocking::Client::builder().timeout(DEADLINE).build()?;
+        let client = ClientBuilder::new(Redirects::Anywhere).timeout(DEADLINE).build_blocking()?;
         let response = client.get(&url).header("Accept", ACCEPT).send();
         let response = response.and_then(|r| r.error_for_status()).map_err(|e| e.without_url())?;
-        Ok(std::io::read_to_string(response.take(PAGE_BYTES))?)
+        Ok(String::from_utf8(read_body_blocking(response, PAGE_BYTES)?)?)
     };
     // A blocking HTTP client must not run on a thread of the caller's async runtime.
     let page = std::thread::scope(|scope| scope.spawn(fetch).join())
