@@ -2,6 +2,8 @@
 
 use std::{env, fs, path::PathBuf};
 
+use mcp_probe_receipt::Version;
+
 use super::{environment::Environment, names};
 use crate::error::Error;
 
@@ -50,8 +52,7 @@ pub(crate) fn usual_places() -> Vec<PathBuf> {
         let releases =
             fs::read_dir(home.join(".nvm/versions/node")).into_iter().flatten().flatten();
         let newest = releases.max_by_key(|release| {
-            semver::Version::parse(release.file_name().to_string_lossy().trim_start_matches('v'))
-                .ok()
+            Version::semantic(release.file_name().to_string_lossy().trim_start_matches('v'))
         });
         places.extend(newest.map(|release| release.path().join("bin")));
     }

@@ -1,6 +1,6 @@
 //! The registries whose packages can be locked.
 
-use mcp_probe_receipt::Literal;
+use mcp_probe_receipt::{Literal, Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Ecosystem {
@@ -24,15 +24,8 @@ impl Ecosystem {
 
     pub(crate) fn version(self, text: &str) -> Option<Version> {
         match self {
-            Self::Npm => text.parse().ok().map(Version::Npm),
-            Self::Pypi => text.parse().ok().map(Version::Pep440),
+            Self::Npm => Version::semantic(text),
+            Self::Pypi => Version::pep440(text),
         }
     }
-}
-
-/// A version, in its ecosystem's order.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Version {
-    Npm(semver::Version),
-    Pep440(pep440_rs::Version),
 }

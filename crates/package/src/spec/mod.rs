@@ -12,7 +12,7 @@ mod requirement;
 
 pub use self::release::Release;
 pub(crate) use self::{
-    ecosystem::{Ecosystem, Version},
+    ecosystem::Ecosystem,
     form::{Container, Form, Interpreter, Language, Parsed, UvRun},
     image::{DOCKER_HUB, Reference},
     npm_range::NpmRange,

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use mcp_probe_receipt::{AttestedRelease, Binding, Literal, Subject};
+use mcp_probe_receipt::{AttestedRelease, Binding, Literal, Subject, Version};
 
 use crate::{
     kinds::choice::{self, Asked, LATEST, Offer},
-    spec::{Ecosystem, Request, Requirement, Version, Versions},
+    spec::{Ecosystem, Request, Requirement, Versions},
 };
 
 impl Request {
@@ -16,11 +16,7 @@ impl Request {
         let root = self.roots.iter().find(|r| self.ecosystem.package(&r.name) == package.raw())?;
         let text = purl.version().filter(|text| root.versions.allow(text.raw()))?;
         let version = self.ecosystem.version(text.raw())?;
-        let is_release = match &version {
-            Version::Npm(version) => version.pre.is_empty(),
-            Version::Pep440(version) => !version.any_prerelease(),
-        };
-        Some((is_release, version))
+        Some((version.is_stable(), version))
     }
 
     fn asked<'a>(&self, root: &'a Requirement) -> Asked<'a> {

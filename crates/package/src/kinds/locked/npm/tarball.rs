@@ -42,7 +42,7 @@ fn identity(path: &Path) -> Result<Identity> {
         Ok(Some(serde_json::from_str::<Identity>(text.trim_start_matches('\u{feff}'))?))
     })?;
     let is_valid = |found: &Identity| {
-        npm::is_name(&found.name) && found.version.parse::<semver::Version>().is_ok()
+        npm::is_name(&found.name) && Ecosystem::Npm.version(&found.version).is_some()
     };
     manifest
         .filter(is_valid)
