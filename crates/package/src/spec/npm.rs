@@ -56,7 +56,7 @@ fn parse_versions(text: &str) -> Option<Versions> {
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
     match (text, NpmRange::parse(text)) {
         ("" | "*", _) => Some(Versions::Latest),
-        (_, Some(range)) => Some(Versions::Npm(range)),
+        (_, Some(range)) if !is_archive(text) => Some(Versions::Npm(range)),
         _ => is_tag.then(|| Versions::Tag(text.to_owned())),
     }
 }
@@ -83,6 +83,18 @@ mod tests {
         ] {
             let parsed = NpmRange::parse(range).unwrap();
             assert!(parsed.allows(inside) && !parsed.allows(outside), "{range}");
+        }
+    }
+
+    #[test]
+    fn a_tag_a_path_or_a_repository_is_never_a_range() {
+        for text in
+            ["1 a/b", "1.2.3 git+ssh://h/a", "1 || file:..", "1 .", "foo 1.2.3", "1.2.3-a.tgz"]
+        {
+            assert!(parse_versions(text).is_none(), "{text}");
+        }
+        for text in ["next", "v2-beta", "x-ray", "vnext"] {
+            assert!(matches!(parse_versions(text), Some(Versions::Tag(_))), "{text}");
         }
     }
 

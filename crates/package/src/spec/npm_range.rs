@@ -1,43 +1,29 @@
 //! npm's version ranges.
 
-use semver::{Version, VersionReq};
+use nodejs_semver::{Range, Version};
 
 #[derive(Clone, Debug)]
 pub(crate) struct NpmRange {
     pub(crate) text: String,
-    alternatives: Vec<VersionReq>,
+    range: Range,
 }
 
 impl NpmRange {
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        let alternatives = text.split("||").map(alternative).collect::<Option<_>>()?;
-        Some(Self { text: text.to_owned(), alternatives })
+        // The parser skips a word that it cannot read, in which npm might see a path or a repository.
+        let mut words = text.split("||").flat_map(str::split_whitespace);
+        let range = words.all(is_range_word).then(|| Range::parse(text).ok())??;
+        Some(Self { text: text.to_owned(), range })
     }
 
     pub(crate) fn allows(&self, version: &str) -> bool {
-        let allows = |version: Version| self.alternatives.iter().any(|one| one.matches(&version));
-        version.parse().is_ok_and(allows)
+        Version::parse(version).is_ok_and(|version| self.range.satisfies(&version))
     }
 }
 
-/// Cargo's syntax differs in its commas, in having no hyphen, and in reading `1.2.3` as `^1.2.3`.
-fn alternative(text: &str) -> Option<VersionReq> {
-    let mut words: Vec<&str> = text.split_whitespace().collect();
-    if let [low, "-", high] = words[..] {
-        words = vec![">=", low, "<=", high];
-    }
-    let (mut comparators, mut operator) = (Vec::new(), "");
-    for word in words {
-        let (sign, version) =
-            word.split_at(word.find(|c| !"<>=~^".contains(c)).unwrap_or(word.len()));
-        operator = [sign, operator, "="].into_iter().find(|sign| !sign.is_empty())?;
-        if !version.is_empty() {
-            if !["*", "x", "X"].contains(&version) {
-                comparators
-                    .push(format!("{operator}{}", version.trim_start_matches('v')).parse().ok()?);
-            }
-            operator = "";
-        }
-    }
-    operator.is_empty().then_some(VersionReq { comparators })
+/// A hyphen, an operator, a version, or an operator and a version.
+fn is_range_word(word: &str) -> bool {
+    let version = word.trim_start_matches(['<', '>', '=', '~', '^']);
+    let is_plain = version.chars().all(|c| c.is_ascii_alphanumeric() || ".+-*".contains(c));
+    word == "-" || version.is_empty() || (is_plain && Range::parse(version).is_ok())
 }
