@@ -17,8 +17,7 @@ use crate::{
 pub(super) trait CheckedLock {
     /// With no digests of files yet.
     fn lock(&self) -> Lock;
-    /// That lock's packages, without the cost of writing its document.
-    fn packages(&self) -> Vec<LockedPackage>;
+
     fn provides(&self, wanted: &Requirement) -> bool;
     fn runs_on(&self, runtime: &Runtime) -> bool;
     /// `probed_on` reads like `python 3.11.7`.

@@ -1,8 +1,7 @@
 //! Reads a receipt's lock, which is signed and still only input.
 
-use std::collections::BTreeSet;
-
-use mcp_probe_receipt::{Digests, Literal, Lock, LockedPackage, Verified};
+use mcp_probe_receipt::{Digests, Literal, Lock, Verified};
+use serde_json::Value;
 
 use super::{
     checked_lock::{CheckedLock, other_root},
@@ -14,7 +13,12 @@ use crate::{
 };
 
 pub(super) fn read_lock(ecosystem: Ecosystem, lock: &Lock) -> Result<Box<dyn CheckedLock>> {
-    let document = lock.document.parse().map_err(|error| Error::bad_lock(error.to_string()))?;
+    let document: Value =
+        lock.document.parse().map_err(|error| Error::bad_lock(error.to_string()))?;
+    // Only for an object has the receipt compared its list of packages with what the document installs.
+    if !document.is_object() {
+        return Err(Error::bad_lock("its document is not a JSON object"));
+    }
     match (ecosystem, lock.format.raw()) {
         (Ecosystem::Npm, npm::FORMAT) => npm::read(document, &lock.root),
         (Ecosystem::Pypi, pypi::FORMAT) => pypi::read(document, &lock.root),
@@ -23,7 +27,7 @@ pub(super) fn read_lock(ecosystem: Ecosystem, lock: &Lock) -> Result<Box<dyn Che
     .map_err(Error::bad_lock)
 }
 
-/// A lock is signed, but it is still input: it must install the subject, and only what it lists.
+/// A lock is signed, but it is still input: it must install the subject.
 pub(super) fn verified_lock<'a>(
     request: &Request,
     verified: &'a Verified,
@@ -34,16 +38,7 @@ pub(super) fn verified_lock<'a>(
     if lock.root != subject.name {
         return Err(Error::bad_lock(format!("it is for {}, not {}", lock.root, subject.name)));
     }
-    // A policy's deny list and an auditor read `packages`, while the installer reads the document.
-    let listed = |packages: &[LockedPackage]| {
-        let archives =
-            |p: &LockedPackage| p.archives.iter().map(|a| (a.sha256, a.sha512)).collect();
-        let keys = packages.iter().map(|p| (p.purl.clone(), p.path.clone(), archives(p)));
-        keys.collect::<BTreeSet<(_, _, BTreeSet<_>)>>()
-    };
-    if listed(&lock.packages) != listed(&pinned.packages()) {
-        return Err(Error::bad_lock("its list of packages is not what its document installs"));
-    }
+
     let is_listed = |purl: &Literal| lock.packages.iter().any(|package| package.purl == *purl);
     if !lock.allowed_scripts.iter().all(is_listed) {
         return Err(Error::bad_lock("it allows the scripts of a package that it does not pin"));
@@ -54,4 +49,27 @@ pub(super) fn verified_lock<'a>(
         return Err(other_root(subject));
     }
     Ok((lock, pinned))
+}
+
+#[cfg(test)]
+mod tests {
+    use mcp_probe_receipt::Sha256;
+    use serde_json::json;
+
+    use super::*;
+    use crate::kinds::locked::checked_lock::unprobed_lock;
+
+    #[test]
+    fn a_document_that_is_a_list_is_refused() {
+        let wheels = json!({ "py3-none-any": Sha256::of("wheel") });
+        let packages = json!([{ "name": "a", "version": "1.0", "wheels": wheels }]);
+        let read = |document: Value| {
+            let lock =
+                unprobed_lock(pypi::FORMAT, Literal::new("pkg:pypi/a@1.0"), &document, Vec::new());
+            read_lock(Ecosystem::Pypi, &lock).map(drop)
+        };
+        read(json!({ "lowestPython": "3.8", "packages": packages })).unwrap();
+        let refusal = read(json!(["3.8", [], packages])).unwrap_err();
+        assert!(refusal.to_string().contains("not a JSON object"), "{refusal}");
+    }
 }

@@ -95,11 +95,7 @@ pub(super) fn read(document: Value, root: &Literal) -> Result<Box<dyn CheckedLoc
 impl CheckedLock for Document {
     fn lock(&self) -> Lock {
         let purl = Ecosystem::Npm.purl(&self.root, &self.root_version);
-        unprobed_lock(FORMAT, purl, &self.to_json(), self.packages())
-    }
-
-    fn packages(&self) -> Vec<LockedPackage> {
-        self.locked_packages()
+        unprobed_lock(FORMAT, purl, &self.to_json(), self.locked_packages())
     }
 
     fn provides(&self, wanted: &Requirement) -> bool {

@@ -181,11 +181,12 @@ pub(super) fn read(document: Value, root: &Literal) -> Result<Box<dyn CheckedLoc
 impl CheckedLock for Document {
     fn lock(&self) -> Lock {
         let root = self.root_package().map(Package::purl).unwrap_or_default();
-        unprobed_lock(FORMAT, root, &json!(self), self.packages())
-    }
-
-    fn packages(&self) -> Vec<LockedPackage> {
-        self.packages.iter().map(Package::locked).collect()
+        unprobed_lock(
+            FORMAT,
+            root,
+            &json!(self),
+            self.packages.iter().map(Package::locked).collect(),
+        )
     }
 
     fn provides(&self, wanted: &Requirement) -> bool {
