@@ -147,6 +147,49 @@ fn install_scripts_run_only_when_allowed_and_then_for_every_host() {
     host.sh("mcp-probe exec --deep crm").succeeds().says("runs with built and extra 1.0.0");
 }
 
+/// Takes the marker out of the one copy's manifest, which leaves it as version 0.1.0 wrote it.
+fn forget_that_scripts_ran(copy: &std::path::Path) {
+    let (manifest, marker) = (copy.join("manifest"), br#","scriptsConfirmed":true"#);
+    let mut bytes = fs::read(&manifest).unwrap();
+    let start = bytes.windows(marker.len()).position(|part| part == marker).unwrap();
+    bytes.drain(start..start + marker.len());
+    fs::write(manifest, bytes).unwrap();
+}
+
+#[test]
+#[ignore = "needs npm and Verdaccio"]
+fn a_copy_whose_scripts_nobody_saw_run_is_installed_again_and_keeps_its_data() {
+    let registry = Verdaccio::start();
+    let count = json!({ "postinstall": "date +%s%N-$$ > ran.txt" });
+    registry.publish(&Package::library("dep", "1.1.0").with("scripts", count));
+    registry.publish(&Package::server("crm", "1.0.0").with("dependencies", json!({ "dep": "1" })));
+    let author = registry.machine();
+    author.attest("--allow-scripts dep crm");
+    let copy = &author.store("copies")[0];
+    let ran = copy.join("files/node_modules/dep/ran.txt");
+    let data = ran.with_file_name("notes.txt");
+    fs::write(&data, "kept").unwrap();
+    let installs = |step: &dyn Fn()| {
+        let before = fs::read(&ran).unwrap();
+        step();
+        assert_eq!(fs::read_to_string(&data).unwrap(), "kept");
+        fs::read(&ran).unwrap() != before
+    };
+    let attest = || {
+        author.attest("--allow-scripts dep crm");
+    };
+    let exec = |flags: &str| {
+        author.sh(&format!("mcp-probe exec {flags} crm")).succeeds();
+    };
+    assert!(!installs(&attest));
+    forget_that_scripts_ran(copy);
+    assert!(installs(&attest));
+    forget_that_scripts_ran(copy);
+    assert!(!installs(&|| exec("--offline")));
+    assert!(installs(&|| exec("")));
+    assert!(!installs(&|| exec("")));
+}
+
 /// `crm`, whose `dep` has a script, and whose `extra` is an alias for another package that has one.
 fn publish_with_scripts(registry: &Verdaccio) {
     let build = json!({ "postinstall": "echo \"module.exports = 'built'\" > index.js" });

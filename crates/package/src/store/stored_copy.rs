@@ -27,6 +27,9 @@ pub(crate) struct Header {
     /// As installed, before any script ran.
     pub(crate) packages: Vec<LockedPackage>,
     pub(crate) with_scripts: Vec<Literal>,
+    /// Whether npm was seen to run each allowed script. Version 0.1.0 did not look, and npm may skip one.
+    #[serde(default)]
+    pub(crate) scripts_confirmed: bool,
 }
 
 pub(crate) struct Manifest {

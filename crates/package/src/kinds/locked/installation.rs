@@ -60,12 +60,19 @@ impl<'a> Installation<'a> {
         let entries = list(&[])?;
         let packages = self.pinned.describe(&files, &entries, &self.runtime)?;
         let with_scripts = self.pinned.with_scripts(&files);
-        let header = Header { lock: self.digest, root, packages, with_scripts };
+        let header =
+            Header { lock: self.digest, root, packages, with_scripts, scripts_confirmed: true };
         subject.map_or(Ok(()), |subject| self.check_is_attested(&header, subject))?;
         self.pinned.finish(install_dir, &self.runtime, &self.lock.allowed_scripts)?;
         let manifest = Manifest { header, entries: list(&entries)? };
         self.stored.commit(&install_dir.staging, &manifest)?;
         Ok(manifest)
+    }
+
+    /// Whether the copy may lack the work of a script that its lock allows.
+    pub(super) fn may_lack_scripts(&self, Manifest { header, .. }: &Manifest) -> bool {
+        let is_allowed = |purl| self.lock.allowed_scripts.contains(purl);
+        !header.scripts_confirmed && header.with_scripts.iter().any(is_allowed)
     }
 
     pub(super) fn checked(

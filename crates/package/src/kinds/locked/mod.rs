@@ -163,7 +163,12 @@ impl Kind for Request {
         let manifest = {
             let _exclusive = copy.stored.exclusive()?;
             let is_sound = |mut found| copy.check(&mut found, Depth::Deep).is_ok().then_some(found);
-            match copy.stored.manifest().and_then(is_sound) {
+            match copy
+                .stored
+                .manifest()
+                .filter(|found| !copy.may_lack_scripts(found))
+                .and_then(is_sound)
+            {
                 Some(manifest) => manifest,
                 None => copy.install(&install_dir, None)?,
             }
@@ -205,20 +210,36 @@ impl Kind for Request {
             lock,
             runtime_for(invocation, self, &*pinned, verified)?,
         )?;
-        let mut manifest = match copy.stored.manifest() {
-            Some(manifest) => manifest,
-            None if network == Network::Offline => {
+        let install = || {
+            if network == Network::Offline {
                 return Err(Error::undecided(
                     format!("{} is not installed yet, and installing needs the network", lock.root),
                     "start it once without --offline",
                 ));
             }
-            None => {
-                let _exclusive = copy.stored.exclusive()?;
-                let install =
-                    || copy.install(&InstallDir::new(invocation, self)?, Some(verified.subject()));
-                copy.stored.manifest().map_or_else(install, Ok)?
+            let _exclusive = copy.stored.exclusive()?;
+            match copy.stored.manifest().filter(|found| !copy.may_lack_scripts(found)) {
+                Some(manifest) => Ok(manifest),
+                None => copy.install(&InstallDir::new(invocation, self)?, Some(verified.subject())),
             }
+        };
+        let mut manifest = match copy.stored.manifest() {
+            Some(mut old) if copy.may_lack_scripts(&old) => {
+                // Damage is refused, and never repaired in passing.
+                copy.check(&mut old, depth)?;
+                match install() {
+                    // A copy that started before still starts. Only a new receipt must not rest on it.
+                    Err(Error::Undecided { .. }) if !invocation.is_probe => {
+                        progress::report(
+                            "this copy's install scripts may not have run, and it cannot be installed again now",
+                        );
+                        old
+                    }
+                    installed => installed?,
+                }
+            }
+            Some(manifest) => manifest,
+            None => install()?,
         };
         let mut runnable = copy.checked(&mut manifest, verified, depth)?;
         let package = lock.root.package();

@@ -31,6 +31,7 @@ fn install<'a>(store: Store<'a>, id: &str) -> StoredCopy<'a> {
         root: Digests::default(),
         packages: vec![serde_json::from_value(root).unwrap()],
         with_scripts: vec![],
+        scripts_confirmed: true,
     };
     stored.commit(&staging, &Manifest { header, entries }).unwrap();
     stored
