@@ -60,4 +60,6 @@ pub use statement::{
 pub use subject::{Binding, Subject};
 pub use text::{JsonText, Literal};
 pub use time::{Span, Time};
+#[doc(hidden)]
+pub use verdict::ServerIndex;
 pub use verdict::{Allowed, AttestedRelease, Evidence, Question, Role, Verdict, Verified, decide};

@@ -126,6 +126,20 @@ impl Evidence {
         })
     }
 
+    /// The same, with only the receipts at these positions.
+    pub(super) fn only(&self, positions: impl IntoIterator<Item = usize>) -> Self {
+        let receipts: Vec<_> =
+            positions.into_iter().filter_map(|at| self.receipts.get(at)).cloned().collect();
+        Self {
+            seen: receipts.iter().map(|(it, role)| (it.id(), it.signer().clone(), *role)).collect(),
+            receipts,
+            rejected: self.rejected.clone(),
+            sources_answered_at: self.sources_answered_at,
+            lost: self.lost.clone(),
+            misdated: self.misdated.clone(),
+        }
+    }
+
     /// Says when every one of the policy's sources had last answered about the subject.
     pub fn set_sources_answered_at(&mut self, time: Time) {
         self.sources_answered_at = Some(time);

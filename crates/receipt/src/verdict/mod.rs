@@ -8,6 +8,7 @@ mod question;
 mod quorum;
 mod releases;
 mod series;
+mod server_index;
 mod verified;
 mod withdrawal;
 
@@ -18,6 +19,7 @@ pub use self::{
     evidence::{Evidence, Role},
     question::Question,
     releases::AttestedRelease,
+    server_index::ServerIndex,
     verified::{Allowed, Verified},
 };
 use crate::{Code, Policy, Reason, Time};

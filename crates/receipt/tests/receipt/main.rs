@@ -9,6 +9,7 @@ mod deny;
 mod draft;
 mod format;
 mod locks;
+mod many_servers;
 mod patterns;
 mod purls;
 mod redaction;
