@@ -119,6 +119,6 @@ fn unusable(name: &'static str, error: &Error, if_missing: Status) -> Check {
         Error::File(cause) if cause.is_missing() => {
             Check::new(name, if_missing, format!("{error}; mcp-probe init writes one"))
         }
-        _ => Check::new(name, Status::Fail, error.to_string()),
+        _ => Check::new(name, Status::Fail, error.on_one_line()),
     }
 }
