@@ -62,7 +62,7 @@ impl Gate {
     /// report: never start a session on its word.
     #[doc(hidden)]
     pub fn with_snapshot(self) -> Self {
-        Self { snapshot: Some(Snapshot::default()), ..self }
+        Self { snapshot: Some(Snapshot::new(self.now())), ..self }
     }
 
     /// The same gate, weighing only the receipts made under this server name.

@@ -280,7 +280,9 @@ impl Gate {
             Ok(self.home.receipts().gather(digest, reach, role, &self.settings.policy, evidence)?)
         };
         match &self.snapshot {
-            Some(snapshot) => snapshot.get_or_read(digest, read).map(|it| case.evidence.merge(&it)),
+            Some(snapshot) => snapshot
+                .get_or_read(digest, self.options.server.as_deref(), read)
+                .map(|it| case.evidence.merge(&it)),
             None => read(&mut case.evidence),
         }
     }
