@@ -1,14 +1,25 @@
-//! Keeps a probed server from what could sign or vouch for it: keys, policy, receipts and CI tokens.
+//! Confines a server: holds it to a profile of files, hosts and sockets, reports what it reaches
+//! for, and keeps it from what could sign or vouch for it.
 //!
-//! Each platform has a folder. This crate knows nothing of packages, MCP or policy.
+//! Each platform has a folder. This crate knows nothing of packages or MCP.
 
 mod confiner;
 mod credentials;
+mod enforced;
+mod event;
+mod host_rule;
 #[cfg(target_os = "linux")]
 mod linux;
+mod profile;
 mod protected;
+mod sandbox;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
 
 pub use confiner::{Confiner, Enforcement};
+pub use enforced::Enforced;
+pub use event::{Event, Target};
+pub use host_rule::{HostRule, HostRuleError};
+pub use profile::{Access, Network, Profile, Sockets};
 pub use protected::Protected;
+pub use sandbox::{Sandbox, system_paths};

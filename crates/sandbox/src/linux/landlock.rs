@@ -1,10 +1,9 @@
-//! Landlock can only allow. So a path is hidden by granting everything beside the way down to it.
+//! Hands file rules to the kernel, and takes from root what would get round them.
 
 use std::{
-    collections::BTreeSet,
-    fs, io,
+    io,
     os::{fd::OwnedFd, unix::process::CommandExt as _},
-    path::{self, Path, PathBuf},
+    path::Path,
     process::Command,
 };
 
@@ -17,7 +16,8 @@ use rustix::{
     thread::{CapabilitySet, capabilities, set_capabilities},
 };
 
-use crate::Protected;
+use super::file_rules::{FileRules, resolved};
+use crate::{Access, Profile, Protected};
 
 /// With any of these, root reads another process or a disk without asking Landlock.
 const OVERRIDING: CapabilitySet = CapabilitySet::SYS_ADMIN
@@ -26,6 +26,7 @@ const OVERRIDING: CapabilitySet = CapabilitySet::SYS_ADMIN
     .union(CapabilitySet::SYS_PTRACE)
     .union(CapabilitySet::SYS_RAWIO)
     .union(CapabilitySet::SYS_MODULE)
+    .union(CapabilitySet::SYS_BOOT)
     .union(CapabilitySet::DAC_READ_SEARCH)
     .union(CapabilitySet::MKNOD);
 
@@ -39,21 +40,29 @@ pub(crate) fn abi() -> Result<u8, &'static str> {
         .ok_or("this kernel has no usable Landlock; it needs Linux 5.19 or later")
 }
 
+/// Allows every file but the protected ones.
 pub(crate) fn confine(
     command: &mut Command,
     abi: u8,
     protected: &Protected,
     writable: &[&Path],
 ) -> io::Result<()> {
-    let mut ruleset = Some(ruleset(abi, protected, writable).map_err(io::Error::other)?);
+    let (write, hidden) = (vec!["/".into()], protected.hidden.clone());
+    let mut rules = FileRules::new(&Profile { write, hidden, ..Profile::default() });
+    for path in writable {
+        rules.grant(resolved(path), Access::Write);
+    }
+    for path in &protected.readable {
+        rules.grant(resolved(path), Access::Read);
+    }
+    restrict(command, ruleset(abi, &rules)?);
+    Ok(())
+}
+
+pub(super) fn restrict(command: &mut Command, ruleset: RulesetCreated) {
+    let mut ruleset = Some(ruleset);
     let restrict = move || {
-        let mut sets = capabilities(None)?;
-        if sets.permitted.intersects(OVERRIDING) {
-            sets.effective -= OVERRIDING;
-            sets.permitted -= OVERRIDING;
-            sets.inheritable -= OVERRIDING;
-            set_capabilities(None, sets)?;
-        }
+        drop_capabilities(OVERRIDING)?;
         // This also sets no_new_privs, so that exec does not hand root its capabilities back.
         match ruleset.take().map(RulesetCreated::restrict_self) {
             Some(Ok(status)) if status.ruleset == RulesetStatus::FullyEnforced => Ok(()),
@@ -65,6 +74,16 @@ pub(crate) fn confine(
     // lock and allocates nothing, since the ruleset was built before the fork.
     unsafe {
         command.pre_exec(restrict);
+    }
+}
+
+pub(super) fn drop_capabilities(unwanted: CapabilitySet) -> io::Result<()> {
+    let mut sets = capabilities(None)?;
+    if sets.permitted.intersects(unwanted) {
+        sets.effective -= unwanted;
+        sets.permitted -= unwanted;
+        sets.inheritable -= unwanted;
+        set_capabilities(None, sets)?;
     }
     Ok(())
 }
@@ -79,31 +98,23 @@ fn empty_ruleset(abi: u8) -> Result<RulesetCreated, RulesetError> {
     if abi >= 6 { ruleset.scope(Scope::Signal)?.create() } else { ruleset.create() }
 }
 
-fn ruleset(
-    abi: u8,
-    protected: &Protected,
-    writable: &[&Path],
-) -> Result<RulesetCreated, RulesetError> {
-    let mut ruleset = empty_ruleset(abi)?;
+pub(super) fn ruleset(abi: u8, rules: &FileRules) -> io::Result<RulesetCreated> {
+    let mut ruleset = empty_ruleset(abi).map_err(io::Error::other)?;
     let abi = file_abi(abi);
-    let mut grant = |path: &Path, access: BitFlags<AccessFs>| match open_without_following(path) {
-        Some((fd, FileType::Directory)) => {
-            (&mut ruleset).add_rule(PathBeneath::new(fd, access)).map(drop)
-        }
-        // A disk holds the hidden files too.
-        None | Some((_, FileType::Symlink | FileType::BlockDevice)) => Ok(()),
-        Some((fd, _)) => (&mut ruleset)
-            .add_rule(PathBeneath::new(fd, access & AccessFs::from_file(abi)))
-            .map(drop),
+    let rights = |access: &Access| match access {
+        Access::Read => AccessFs::from_read(abi),
+        Access::Write => AccessFs::from_all(abi),
     };
-    grant(Path::new("/"), AccessFs::ReadDir.into())?;
-    for path in
-        beside(&protected.hidden).iter().map(PathBuf::as_path).chain(writable.iter().copied())
-    {
-        grant(path, AccessFs::from_all(abi))?;
-    }
-    for path in &protected.readable {
-        grant(&resolved(path), AccessFs::from_read(abi))?;
+    let listed = rules.listed.iter().map(|path| (path, BitFlags::from(AccessFs::ReadDir)));
+    let granted = rules.granted.iter().map(|(path, access)| (path, rights(access)));
+    for (path, rights) in listed.chain(granted) {
+        let rule = match open_without_following(path) {
+            Some((fd, FileType::Directory)) => PathBeneath::new(fd, rights),
+            // A disk holds the hidden files too.
+            None | Some((_, FileType::Symlink | FileType::BlockDevice)) => continue,
+            Some((fd, _)) => PathBeneath::new(fd, rights & AccessFs::from_file(abi)),
+        };
+        (&mut ruleset).add_rule(rule).map_err(io::Error::other)?;
     }
     Ok(ruleset)
 }
@@ -114,34 +125,4 @@ fn open_without_following(path: &Path) -> Option<(OwnedFd, FileType)> {
             .ok()?;
     let file_type = FileType::from_raw_mode(rustix::fs::fstat(&fd).ok()?.st_mode);
     Some((fd, file_type))
-}
-
-/// Every entry of every directory above a hidden path, other than those on the way to one.
-fn beside(hidden: &[PathBuf]) -> Vec<PathBuf> {
-    let targets: Vec<PathBuf> = hidden.iter().map(|path| resolved(path)).collect();
-    // Devices are granted one by one, which leaves out the disks.
-    let mut above = BTreeSet::from([PathBuf::from("/"), PathBuf::from("/dev")]);
-    for path in
-        hidden.iter().filter_map(|path| path::absolute(path).ok()).chain(targets.iter().cloned())
-    {
-        // Both the way as spelled and the way as resolved, or a link on it could be pointed elsewhere.
-        for parent in path.ancestors().skip(1) {
-            above.extend(resolved(parent).ancestors().map(Path::to_owned));
-        }
-    }
-    let is_hidden = |path: &Path| targets.iter().any(|target| path.starts_with(target));
-    let entries =
-        above.iter().filter_map(|directory| fs::read_dir(directory).ok()).flatten().flatten();
-    entries
-        .map(|entry| entry.path())
-        .filter(|path| !above.contains(path) && !is_hidden(path))
-        .collect()
-}
-
-/// The path with no symlink in it, also when its end does not exist yet.
-fn resolved(path: &Path) -> PathBuf {
-    let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let through =
-        |start: &Path| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?));
-    path.ancestors().find_map(through).unwrap_or_else(|| path.clone()).components().collect()
 }

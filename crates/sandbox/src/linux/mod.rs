@@ -1,5 +1,18 @@
-//! Confinement on Linux.
+//! Confinement on Linux: Landlock for files, and a seccomp filter with a supervisor for sockets.
 
+mod backend;
+mod call;
+mod file_rules;
+mod file_watch;
+mod filter;
 mod landlock;
+mod listener;
+mod network;
+mod reporter;
+mod system_paths;
 
-pub(crate) use self::landlock::{abi, confine};
+pub(crate) use self::{
+    backend::Backend,
+    landlock::{abi, confine},
+    system_paths::system_paths,
+};

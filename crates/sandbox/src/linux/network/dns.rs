@@ -1,0 +1,82 @@
+//! Reads a program's DNS messages, and answers them where the network is limited.
+
+use std::net::{IpAddr, ToSocketAddrs as _};
+
+use simple_dns::{
+    CLASS, Packet, PacketFlag, QTYPE, RCODE, ResourceRecord, TYPE,
+    rdata::{A, AAAA, RData},
+};
+
+use super::hosts::Hosts;
+
+/// With the longest name, this many still fit in 512 bytes, so no program asks again over TCP.
+const MOST_ADDRESSES: usize = 8;
+const SECONDS_TO_KEEP: u32 = 30;
+
+fn name_in(packet: &Packet) -> Option<String> {
+    Some(packet.questions.first()?.qname.to_string().to_ascii_lowercase())
+}
+
+/// Reports the name in a message that passes by, and gives the addresses that it has for it.
+pub(super) fn overhear(message: &[u8], hosts: &Hosts) -> Option<(String, Vec<IpAddr>)> {
+    let packet = Packet::parse(message).ok()?;
+    let name = name_in(&packet)?;
+    hosts.admit_lookup(&name);
+    let addresses = packet.answers.iter().filter_map(|record| match &record.rdata {
+        RData::A(record) => Some(IpAddr::from(record.address.to_be_bytes())),
+        RData::AAAA(record) => Some(IpAddr::from(record.address.to_be_bytes())),
+        _ => None,
+    });
+    Some((name, addresses.collect()))
+}
+
+/// Answers from the system's resolver, so that nothing but an allowed name leaves. It knows
+/// addresses only: a question about anything else has an empty answer.
+#[derive(Default)]
+pub(super) struct Resolver {
+    /// A program asks for both kinds of address in a row. One lookup serves the two.
+    other_kind: Option<(String, QTYPE, Vec<IpAddr>)>,
+}
+
+impl Resolver {
+    pub fn answer(&mut self, query: &[u8], hosts: &Hosts) -> Option<Vec<u8>> {
+        let query = Packet::parse(query).ok()?;
+        let (name, question) = (name_in(&query)?, query.questions.first()?);
+        let mut reply = Packet::new_reply(query.id());
+        reply.set_flags(PacketFlag::RECURSION_DESIRED | PacketFlag::RECURSION_AVAILABLE);
+        reply.questions.push(question.clone());
+        let found = hosts.admit_lookup(&name).then(|| self.look_up(&name, question.qtype));
+        let Some(addresses) = found.flatten() else {
+            *reply.rcode_mut() = RCODE::NameError;
+            return reply.build_bytes_vec().ok();
+        };
+        let wants_ipv4 = question.qtype == QTYPE::TYPE(TYPE::A);
+        let wanted = addresses.into_iter().filter(|address| address.is_ipv4() == wants_ipv4);
+        for address in wanted.take(MOST_ADDRESSES) {
+            hosts.remember(&name, address);
+            let data = match address {
+                IpAddr::V4(address) => RData::A(A { address: address.to_bits() }),
+                IpAddr::V6(address) => RData::AAAA(AAAA { address: address.to_bits() }),
+            };
+            let name = question.qname.clone();
+            reply.answers.push(ResourceRecord::new(name, CLASS::IN, SECONDS_TO_KEEP, data));
+        }
+        reply.build_bytes_vec_compressed().ok()
+    }
+
+    fn look_up(&mut self, name: &str, kind: QTYPE) -> Option<Vec<IpAddr>> {
+        if !matches!(kind, QTYPE::TYPE(TYPE::A | TYPE::AAAA)) {
+            return Some(Vec::new());
+        }
+        if let Some((last, last_kind, addresses)) = self.other_kind.take()
+            && last == name
+            && last_kind != kind
+        {
+            return Some(addresses);
+        }
+        let found = (name, 0).to_socket_addrs().ok()?;
+        let addresses: Vec<IpAddr> = found.map(|address| address.ip()).collect();
+        self.other_kind = Some((name.into(), kind, addresses.clone()));
+        Some(addresses)
+    }
+}

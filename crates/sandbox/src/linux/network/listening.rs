@@ -1,0 +1,77 @@
+//! On a limited network a program listens on loopback only, and may connect to itself.
+
+use std::{
+    collections::HashMap,
+    fs, io,
+    net::{IpAddr, Ipv6Addr, SocketAddr},
+    sync::Mutex,
+};
+
+use socket2::Socket;
+
+use super::address::inode;
+use crate::linux::reporter::locked;
+
+const MOST_REMEMBERED: usize = 1_000;
+
+struct OwnListener {
+    address: SocketAddr,
+    takes_ipv4: bool,
+}
+
+#[derive(Default)]
+pub(super) struct OwnListeners(Mutex<HashMap<u64, OwnListener>>);
+
+impl OwnListeners {
+    pub fn listen(&self, socket: &Socket, backlog: i32) -> io::Result<()> {
+        if socket.local_addr()?.as_socket().is_none() {
+            return socket.listen(backlog);
+        }
+        // Only a capability that the program lacks can undo this.
+        if socket.device()?.as_deref() != Some(b"lo") {
+            socket.bind_device(Some(b"lo"))?;
+        }
+        socket.listen(backlog)?;
+        if let Some(address) = socket.local_addr()?.as_socket() {
+            let mut own = locked(&self.0);
+            if own.len() >= MOST_REMEMBERED {
+                let open = listening(None);
+                own.retain(|inode, _| open.contains(inode));
+            }
+            let takes_ipv4 = address.is_ipv4() || !socket.only_v6()?;
+            own.insert(inode(socket)?, OwnListener { address, takes_ipv4 });
+        }
+        Ok(())
+    }
+
+    /// Whether the program, and nobody else, listens there now.
+    pub fn include(&self, peer: SocketAddr) -> bool {
+        let own = locked(&self.0);
+        let wanted = peer.ip().to_canonical();
+        let serves = |listener: &OwnListener| match listener.address.ip().to_canonical() {
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => wanted.is_ipv6() || listener.takes_ipv4,
+            bound => bound == wanted || (bound.is_unspecified() && wanted.is_ipv4()),
+        };
+        if !wanted.is_loopback() || !own.values().any(|own| own.address.port() == peer.port()) {
+            return false;
+        }
+        let open = listening(Some(peer.port()));
+        open.iter().all(|inode| own.contains_key(inode))
+            && open.iter().filter_map(|inode| own.get(inode)).any(serves)
+    }
+}
+
+/// The inodes of the TCP sockets that listen, on one port or on any.
+fn listening(port: Option<u16>) -> Vec<u64> {
+    const LISTEN: &str = "0A";
+    let ending = port.map(|port| format!(":{port:04X}")).unwrap_or_default();
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(fs::read_to_string);
+    let rows = tables.iter().flatten().flat_map(|table| table.lines());
+    rows.filter_map(|row| match row.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, local, _, LISTEN, _, _, _, _, _, inode, ..] if local.ends_with(&ending) => {
+            inode.parse().ok()
+        }
+        _ => None,
+    })
+    .collect()
+}

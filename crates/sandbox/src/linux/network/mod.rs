@@ -1,0 +1,12 @@
+//! The supervisor's answers to socket calls.
+
+mod address;
+mod calls;
+mod datagrams;
+mod dns;
+mod hosts;
+mod listening;
+mod stand_in;
+mod unix;
+
+pub(super) use calls::SocketCalls;

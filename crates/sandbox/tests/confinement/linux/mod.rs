@@ -1,0 +1,8 @@
+mod confined;
+mod files;
+mod names;
+mod network;
+mod program;
+mod sockets;
+mod supervisor;
+mod users;
