@@ -29,7 +29,9 @@ class Place:
         self.env |= {
             "MCP_PROBE_HOME": str(root / "state"),
             "PATH": f"{OUTSIDE / 'bin'}:{os.environ['PATH']}",
-            "npm_config_cache": str(OUTSIDE / "cache/npm"),
+            "npm_config_cache": str(OUTSIDE / "offline/npm"),
+            "npm_config_offline": "true",
+            "UV_DEFAULT_INDEX": str(OUTSIDE / "offline/index"),
             "UV_CACHE_DIR": str(OUTSIDE / "cache/uv"),
             "UV_PYTHON_DOWNLOADS": "never",
             "DO_NOT_TRACK": "1",

@@ -1,5 +1,6 @@
 //! What the end-to-end tests share: a scratch home, the binary, a scripted server and outside programs.
 
+pub mod network;
 pub mod outside;
 pub mod receipts;
 mod run;

@@ -8,7 +8,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::repository;
+use crate::{network, repository};
+
+/// Installs that hold third-party servers or hosts.
+const ONLY_WITHOUT_NETWORK: [&str; 6] =
+    ["probe-servers", "probe-python", "client-sdk", "postgres", "verdaccio", "distribution"];
 
 fn root() -> PathBuf {
     env::var_os("OUTSIDE").map_or_else(|| repository().join("target/outside"), PathBuf::from)
@@ -17,6 +21,8 @@ fn root() -> PathBuf {
 /// Something that a script in `.ci/install` installed, such as `bin/cosign`.
 #[track_caller]
 pub fn installed(relative: impl AsRef<Path>) -> PathBuf {
+    let is_server = ONLY_WITHOUT_NETWORK.iter().any(|name| relative.as_ref().starts_with(name));
+    assert!(!is_server || network::is_cut(), "begin this test with cut_network!()");
     let path = root().join(relative);
     assert!(path.exists(), "{} is missing; .ci/run installs it", path.display());
     path
@@ -45,5 +51,12 @@ pub(crate) fn environment() -> Vec<(&'static str, OsString)> {
     ];
     variables
         .extend(env::home_dir().map(|home| ("npm_config_userconfig", home.join(".npmrc").into())));
+    if network::is_cut() {
+        variables.extend([
+            ("npm_config_cache", installed("offline/npm").into()),
+            ("npm_config_offline", "true".into()),
+            ("UV_DEFAULT_INDEX", installed("offline/index").into()),
+        ]);
+    }
     variables
 }

@@ -23,6 +23,7 @@ fn passes(revision: Option<&str>, scenarios: &[&str]) {
 #[test]
 #[ignore = "needs the conformance suite"]
 fn the_initialize_era() {
+    mcp_probe_tests::cut_network!();
     passes(Some("2025-06-18"), &["initialize", "tools_call"]);
     passes(Some("2025-11-25"), &["initialize", "tools_call", "sse-retry"]);
 }
@@ -30,6 +31,7 @@ fn the_initialize_era() {
 #[test]
 #[ignore = "needs the conformance suite"]
 fn modern_requests() {
+    mcp_probe_tests::cut_network!();
     let scenarios = [
         "tools_call",
         "request-metadata",
@@ -42,6 +44,7 @@ fn modern_requests() {
 #[test]
 #[ignore = "needs the conformance suite"]
 fn modern_headers() {
+    mcp_probe_tests::cut_network!();
     let scenarios = ["http-standard-headers", "http-custom-headers", "http-invalid-tool-headers"];
     passes(Some("2026-07-28"), &scenarios);
 }
@@ -49,5 +52,6 @@ fn modern_headers() {
 #[test]
 #[ignore = "needs the conformance suite"]
 fn client_credentials() {
+    mcp_probe_tests::cut_network!();
     passes(None, &["auth/client-credentials-basic", "auth/client-credentials-jwt"]);
 }

@@ -9,8 +9,9 @@ use crate::{
 };
 
 #[test]
-#[ignore = "needs npm, uv, Node, the Python SDK and the registries"]
+#[ignore = "needs npm, uv, Node, the Python SDK and the offline packages"]
 fn real_servers_start_as_written_when_new_and_when_their_receipts_are_35_days_old() {
+    mcp_probe_tests::cut_network!();
     let (machine, remote) = (Machine::new(), Remote::start());
     let project = "[project]\nname = 'clock'\nversion = '1'\nrequires-python = '>=3.11'\ndependencies = ['mcp-server-time==2026.10.19']\n";
     machine.write("clock/pyproject.toml", project);

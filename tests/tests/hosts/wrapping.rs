@@ -142,8 +142,9 @@ fn a_projects_file_gets_the_bare_name_and_does_not_change_the_tree_it_lies_in() 
 }
 
 #[test]
-#[ignore = "needs npm, uv and the registries"]
+#[ignore = "needs npm, uv and the offline packages"]
 fn wrap_installs_now_and_warns_of_data_in_a_launchers_cache() {
+    mcp_probe_tests::cut_network!();
     let machine = Machine::new();
     let memory = json!({ "command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory@2026.8.31"] });
     machine.configure(CURSOR, json!({ "memory": memory, "time": { "command": "uvx", "args": ["mcp-server-time==2026.10.19"] } }));

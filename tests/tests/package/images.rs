@@ -59,6 +59,7 @@ impl Registry {
 #[test]
 #[ignore = "needs docker-registry"]
 fn an_image_is_attested_and_launched_by_digest() {
+    mcp_probe_tests::cut_network!();
     let machine = Machine::default();
     machine.mock_server("server", &MockServer::healthy());
     let engine = "#!/bin/sh\necho \"engine: $*\" >&2\n[ \"$1\" = pull ] || exec ./server\n";
@@ -104,6 +105,7 @@ fn an_image_is_attested_and_launched_by_digest() {
 #[test]
 #[ignore = "needs docker-registry"]
 fn a_tag_means_the_image_that_a_trusted_receipt_saw_under_it() {
+    mcp_probe_tests::cut_network!();
     let machine = Machine::default();
     machine.mock_server("server", &MockServer::healthy());
     let engine = "#!/bin/sh\necho \"engine: $*\" >&2\n[ \"$1\" = pull ] || exec ./server\n";

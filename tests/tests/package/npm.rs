@@ -12,6 +12,7 @@ const NPX: &str = "-- npx -y @acme/crm";
 #[test]
 #[ignore = "needs npm and Verdaccio"]
 fn a_host_runs_what_the_author_attested_whatever_is_published_later() {
+    mcp_probe_tests::cut_network!();
     let mut registry = Verdaccio::start();
     let author = registry.machine();
     author.write("crm/package.json", Package::server("@acme/crm", "1.0.0").manifest.to_string());
@@ -60,6 +61,7 @@ fn a_host_runs_what_the_author_attested_whatever_is_published_later() {
 #[test]
 #[ignore = "needs npm and Verdaccio"]
 fn other_bytes_under_the_same_version_are_refused() {
+    mcp_probe_tests::cut_network!();
     let registry = Verdaccio::start();
     let server = || Package::server("@acme/crm", "1.0.0");
     registry.publish(&server());
@@ -80,6 +82,7 @@ fn other_bytes_under_the_same_version_are_refused() {
 #[test]
 #[ignore = "needs npm and Verdaccio"]
 fn the_entry_point_and_every_named_package_are_bound() {
+    mcp_probe_tests::cut_network!();
     let registry = Verdaccio::start();
     let bins = json!({ "admin": "admin.js", "crm": "server.js" });
     registry.publish(&Package::server("crm", "1.0.0").file("admin.js", SERVER).with("bin", bins));
@@ -108,6 +111,7 @@ fn the_entry_point_and_every_named_package_are_bound() {
 #[test]
 #[ignore = "needs npm and Verdaccio"]
 fn a_signed_lock_is_still_input() {
+    mcp_probe_tests::cut_network!();
     let registry = Verdaccio::start();
     registry.publish(&Package::server("crm", "1.0.0"));
     let author = registry.machine();

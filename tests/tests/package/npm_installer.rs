@@ -13,6 +13,7 @@ use crate::{
 #[test]
 #[ignore = "needs npm, git and Verdaccio"]
 fn git_url_and_hashless_dependencies_are_unbound() {
+    mcp_probe_tests::cut_network!();
     let registry = Verdaccio::start();
     let machine = registry.machine();
     let (dep, hashless) = (Package::library("dep", "1.0.0"), Package::library("hashless", "1.0.0"));
@@ -42,6 +43,7 @@ fn git_url_and_hashless_dependencies_are_unbound() {
 #[test]
 #[ignore = "needs npm and Verdaccio"]
 fn a_shrinkwrap_cannot_overrule_the_lock() {
+    mcp_probe_tests::cut_network!();
     let registry = Verdaccio::start();
     let dep = Package::library("dep", "1.0.0");
     let decoy =
@@ -72,6 +74,7 @@ fn a_shrinkwrap_cannot_overrule_the_lock() {
 #[test]
 #[ignore = "needs npm and Verdaccio"]
 fn a_dropped_optional_dependency_is_refused_and_a_foreign_one_is_only_pinned() {
+    mcp_probe_tests::cut_network!();
     let registry = Verdaccio::start();
     registry.publish(&Package::library("extra", "1.0.0"));
     registry.publish(&Package::library("only-for-foreign", "1.0.0"));
@@ -102,6 +105,7 @@ fn a_dropped_optional_dependency_is_refused_and_a_foreign_one_is_only_pinned() {
 #[test]
 #[ignore = "needs npm and Verdaccio"]
 fn neither_settings_nor_an_installer_that_only_exits_0_change_what_runs() {
+    mcp_probe_tests::cut_network!();
     let registry = Verdaccio::start();
     registry.publish(&Package::server("crm", "1.0.0"));
     let mut author = registry.machine();
@@ -128,6 +132,7 @@ fn neither_settings_nor_an_installer_that_only_exits_0_change_what_runs() {
 #[test]
 #[ignore = "needs npm and Verdaccio"]
 fn install_scripts_run_only_when_allowed_and_then_for_every_host() {
+    mcp_probe_tests::cut_network!();
     let registry = Verdaccio::start();
     let build = json!({ "postinstall": "echo \"module.exports = 'built'\" > index.js" });
     registry.publish(&Package::library("dep", "1.1.0").with("scripts", build.clone()));
@@ -159,6 +164,7 @@ fn forget_that_scripts_ran(copy: &std::path::Path) {
 #[test]
 #[ignore = "needs npm and Verdaccio"]
 fn a_copy_whose_scripts_nobody_saw_run_is_installed_again_and_keeps_its_data() {
+    mcp_probe_tests::cut_network!();
     let registry = Verdaccio::start();
     let count = json!({ "postinstall": "date +%s%N-$$ > ran.txt" });
     registry.publish(&Package::library("dep", "1.1.0").with("scripts", count));
@@ -190,6 +196,26 @@ fn a_copy_whose_scripts_nobody_saw_run_is_installed_again_and_keeps_its_data() {
     assert!(!installs(&|| exec("")));
 }
 
+#[test]
+#[ignore = "needs npm and Verdaccio"]
+fn a_bundled_dependencys_script_does_not_run_with_its_parents() {
+    mcp_probe_tests::cut_network!();
+    let registry = Verdaccio::start();
+    let build = json!({ "postinstall": "echo \"module.exports = 'built'\" > index.js" });
+    let bundled = json!({ "name": "extra", "version": "1.0.0", "scripts": build });
+    let server = (Package::server("crm", "1.0.0"))
+        .with("scripts", build)
+        .with("dependencies", json!({ "dep": "1", "extra": "1" }))
+        .with("bundleDependencies", json!(["extra"]))
+        .file("node_modules/extra/package.json", &bundled.to_string())
+        .file("node_modules/extra/index.js", "module.exports = 'the bundle as shipped';");
+    registry.publish(&server);
+    let author = registry.machine();
+    author.attest("--allow-scripts crm crm");
+    author.sh("mcp-probe exec crm").succeeds().says("and the bundle as shipped");
+    assert!(author.read(author.copy().join("node_modules/crm/index.js")).contains("built"));
+}
+
 /// `crm`, whose `dep` has a script, and whose `extra` is an alias for another package that has one.
 fn publish_with_scripts(registry: &Verdaccio) {
     let build = json!({ "postinstall": "echo \"module.exports = 'built'\" > index.js" });
@@ -202,6 +228,7 @@ fn publish_with_scripts(registry: &Verdaccio) {
 #[test]
 #[ignore = "needs npm, npm 12 and Verdaccio"]
 fn an_allowed_script_runs_under_any_npm_and_settings_and_no_other_does() {
+    mcp_probe_tests::cut_network!();
     let registry = Verdaccio::start();
     publish_with_scripts(&registry);
     let inherited = std::env::var("PATH").unwrap();
@@ -219,6 +246,7 @@ fn an_allowed_script_runs_under_any_npm_and_settings_and_no_other_does() {
 #[test]
 #[ignore = "needs npm and Verdaccio"]
 fn a_script_that_npm_skipped_gets_no_receipt() {
+    mcp_probe_tests::cut_network!();
     let registry = Verdaccio::start();
     publish_with_scripts(&registry);
     let author = registry.machine();
@@ -235,6 +263,7 @@ fn a_script_that_npm_skipped_gets_no_receipt() {
 #[test]
 #[ignore = "needs npm and Verdaccio"]
 fn a_published_package_is_refused_for_a_key_file_and_not_for_an_example() {
+    mcp_probe_tests::cut_network!();
     let registry = Verdaccio::start();
     let key = mcp_probe_tests::receipts::key("leaked").to_pem().unwrap();
     registry.publish(&Package::library("dep", "1.1.0").file("test/fixture.key", &key));

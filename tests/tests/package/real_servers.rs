@@ -5,11 +5,12 @@ use serde_json::json;
 use crate::machine::Machine;
 
 #[test]
-#[ignore = "needs npm and its registry"]
+#[ignore = "needs npm and the offline packages"]
 fn server_memory_keeps_its_graph_through_a_restart_and_gc() {
+    mcp_probe_tests::cut_network!();
     let launch = "-- npx -y @modelcontextprotocol/server-memory@2026.8.31";
     let author = Machine::default();
-    author.attest(launch);
+    author.attest(&format!("-t 120000 {launch}"));
     let (host, exec) = (Machine::default().trusting(&author), format!("mcp-probe exec {launch}"));
     let entity = json!({ "name": "Ada", "entityType": "person", "observations": ["counts"] });
     host.call(&exec, "create_entities", &json!({ "entities": [entity] }));
@@ -28,12 +29,13 @@ fn server_memory_keeps_its_graph_through_a_restart_and_gc() {
 }
 
 #[test]
-#[ignore = "needs uv and its index"]
+#[ignore = "needs uv and the offline packages"]
 fn mcp_server_sqlite_starts_from_its_lock_where_uvx_crashes() {
+    mcp_probe_tests::cut_network!();
     let author = Machine::default();
     let plain = author.sh("uvx mcp-server-sqlite@2025.4.25 --db-path plain.db").says("Traceback");
     assert_ne!(plain.code, Some(0));
-    author.attest("-- uvx --with 'mcp<2' mcp-server-sqlite@2025.4.25 --db-path probe.db");
+    author.attest("-t 120000 -- uvx --with 'mcp<2' mcp-server-sqlite@2025.4.25 --db-path probe.db");
     let host = Machine::default().trusting(&author);
     let query = json!({ "query": "SELECT 6 * 7 AS answer" });
     for start in ["", "unshare -Urn env PATH=/usr/bin:/bin"] {

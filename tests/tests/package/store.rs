@@ -28,6 +28,7 @@ fn large_server() -> Package {
 #[test]
 #[ignore = "needs npm and Verdaccio"]
 fn changed_code_is_refused_and_a_repair_keeps_the_data() {
+    mcp_probe_tests::cut_network!();
     let (registry, machine) = attested(Package::server("crm", "1.0.0"));
     let modules = machine.copy().join("node_modules");
     let is_refused = |what: &str| {
@@ -81,6 +82,7 @@ fn changed_code_is_refused_and_a_repair_keeps_the_data() {
 #[test]
 #[ignore = "needs npm and Verdaccio"]
 fn a_kill_in_mid_install_and_then_twenty_starts_at_once_leave_one_sound_copy() {
+    mcp_probe_tests::cut_network!();
     let (registry, author) = attested(large_server());
     let host = registry.machine().trusting(&author);
     let installing = Background::start(host.line(EXEC).stderr(Stdio::null()));
@@ -102,6 +104,7 @@ fn a_kill_in_mid_install_and_then_twenty_starts_at_once_leave_one_sound_copy() {
 #[test]
 #[ignore = "needs npm, Verdaccio and user namespaces"]
 fn a_full_disk_leaves_no_copy_and_does_not_stop_an_installed_one() {
+    mcp_probe_tests::cut_network!();
     let (registry, author) = attested(large_server());
     let host = registry.machine().trusting(&author);
     let script = r#"

@@ -105,6 +105,7 @@ impl Verdaccio {
         fs::write(machine.home().join(".npmrc"), settings).unwrap();
         machine.set("npm_config_userconfig", machine.home().join(".npmrc"));
         machine.set("npm_config_cache", machine.home().join(".npm"));
+        machine.set("npm_config_offline", "false");
         machine.set("npm_config_registry", &self.url);
         machine
     }

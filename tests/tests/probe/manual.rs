@@ -35,6 +35,7 @@ fn shell(sandbox: &Sandbox, script: &str) -> Command {
 #[test]
 #[ignore = "needs Node and the real servers"]
 fn the_commands_on_probing_and_migrating_exit_0() {
+    mcp_probe_tests::cut_network!();
     let sandbox = Sandbox::new();
     // npx runs a package that is installed here, so the pinned release is the one that is probed.
     symlink(outside::installed("probe-servers/node_modules"), sandbox.path("node_modules"))
@@ -76,8 +77,9 @@ fn the_config_on_the_probing_page_is_valid_and_every_flag_is_there() {
 }
 
 #[test]
-#[ignore = "needs Node 22, npm and its registry"]
+#[ignore = "needs Node 22, npm and the offline packages"]
 fn each_fault_of_the_example_leaves_the_list_clean_and_fails_the_contract() {
+    mcp_probe_tests::cut_network!();
     let (sandbox, page, port) = (Sandbox::new(), page("contracts.md"), free_port().to_string());
     let example = "examples/crm-server";
     for entry in fs::read_dir(repository().join(example))

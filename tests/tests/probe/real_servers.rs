@@ -46,6 +46,7 @@ fn against(sandbox: &Sandbox, flags: &[&str], command: &[String]) -> Run {
 #[test]
 #[ignore = "needs Node, Python and the real servers"]
 fn every_server_is_discovered_and_then_passes_its_own_contract() {
+    mcp_probe_tests::cut_network!();
     for (command, tools, revision, _) in servers() {
         let sandbox = Sandbox::new();
         against(&sandbox, &["init", "--discover", "--lock-tools"], &command).succeeds();
@@ -63,6 +64,7 @@ fn every_server_is_discovered_and_then_passes_its_own_contract() {
 #[test]
 #[ignore = "needs Node, Python and the real servers"]
 fn ordinary_servers_attest_without_a_false_alarm_and_their_tools_get_valid_inputs() {
+    mcp_probe_tests::cut_network!();
     let mut definitions = Vec::new();
     for (command, _, _, status) in servers() {
         let sandbox = Sandbox::new();
@@ -99,6 +101,7 @@ fn ordinary_servers_attest_without_a_false_alarm_and_their_tools_get_valid_input
 #[test]
 #[ignore = "needs Python and the real servers"]
 fn the_crashing_server_fails_with_the_end_of_its_stderr() {
+    mcp_probe_tests::cut_network!();
     let command = [python("current", "mcp-server-sqlite")];
     let report = agreed(against(&Sandbox::new(), &["-o", "json"], &command));
     assert_is(
@@ -149,8 +152,9 @@ fn a_package_file_is_installed_and_probed() {
 }
 
 #[test]
-#[ignore = "needs npm and its registry"]
+#[ignore = "needs npm and the offline packages"]
 fn a_purl_is_installed_and_probed() {
+    mcp_probe_tests::cut_network!();
     let purl = "pkg:npm/%40modelcontextprotocol/server-memory@2026.8.31";
     let report: Value = agreed(Sandbox::new().run(&[purl, "-o", "json", PATIENT[0], PATIENT[1]]));
     assert_is(check(&report, "Tools discovery"), "pass", "", "9 tools");

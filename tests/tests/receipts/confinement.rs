@@ -133,3 +133,55 @@ fn a_contract_can_ask_for_a_token_and_never_for_the_signing_key() {
     let seen = scene.read("seen");
     assert!(seen.contains("GITHUB_TOKEN=asked-for") && !seen.contains("PRIVATE KEY"), "{seen}");
 }
+
+#[test]
+#[ignore = "needs Linux 6.12"]
+fn the_prober_cannot_be_signalled() {
+    let (scene, signal) = (Scene::new(), format!("kill -CONT {PROBER}"));
+    attest(&scene, &signal, "").exits(1).says("Operation not permitted");
+    attest(&scene, &signal, "--no-confine").succeeds();
+    attest(&scene, "kill -CONT $PPID", "").succeeds();
+}
+
+#[test]
+#[ignore = "needs a kernel with Landlock, and user namespaces"]
+fn root_loses_the_capabilities_that_get_round_landlock() {
+    // DAC_READ_SEARCH, SYS_MODULE, SYS_RAWIO, SYS_PTRACE, SYS_ADMIN, MKNOD, PERFMON and BPF.
+    let overriding: u64 = [2, 16, 17, 19, 21, 27, 38, 39].map(|bit| 1 << bit).iter().sum();
+    let scene = Scene::new();
+    let held = |flags: &str| {
+        let attest = attest_running(&scene, "grep CapPrm /proc/self/status > held", flags);
+        let mut as_root = scene.program("unshare");
+        run(as_root.arg("--map-root-user").arg(attest.get_program()).args(attest.get_args()))
+            .succeeds();
+        u64::from_str_radix(scene.read("held").trim_start_matches("CapPrm:").trim(), 16).unwrap()
+    };
+    let all = held("--no-confine");
+    assert_eq!(all & overriding, overriding);
+    assert_eq!(held(""), all & !overriding);
+}
+
+/// The node names no real disk, so an open that is allowed ends in "No such device".
+#[test]
+#[ignore = "needs a kernel with Landlock, and root or sudo"]
+fn a_disk_device_cannot_be_opened() {
+    let scene = Scene::new();
+    let mut mknod =
+        scene.program(if rustix::process::geteuid().is_root() { "env" } else { "sudo" });
+    run(mknod.args(["mknod", "-m", "666", "../disk", "b", "0", "0"])).succeeds();
+    scene.write("../plain", "");
+    attest(&scene, "cat ../plain", "").succeeds();
+    attest(&scene, "cat ../disk", "").exits(1).says("Permission denied");
+    attest(&scene, "cat ../disk", "--no-confine").exits(1).says("No such device");
+}
+
+#[test]
+#[ignore = "needs a kernel with Landlock"]
+fn names_in_the_store_stay_visible_and_contents_do_not() {
+    let scene = Scene::new();
+    scene.write(scene.state().join("packages/copies/other/files/notes.txt"), "private");
+    attest(&scene, "ls -R $STATE/packages > seen", "").succeeds();
+    assert!(scene.read("seen").contains("notes.txt"));
+    let read = "cat $STATE/packages/copies/other/files/notes.txt";
+    attest(&scene, read, "").exits(1).says("Permission denied");
+}

@@ -43,6 +43,7 @@ fn project() -> Sandbox {
 #[test]
 #[ignore = "needs npm and cosign"]
 fn an_author_releases_and_an_operator_runs_it() {
+    mcp_probe_tests::cut_network!();
     let (author, operator) = (project(), Sandbox::new());
     let hand_over = |name: &str| std::fs::copy(author.path(name), operator.path(name)).unwrap();
     let mut releasing = blocks(&author, "docs/authors.md");
@@ -74,6 +75,7 @@ fn an_author_releases_and_an_operator_runs_it() {
 #[test]
 #[ignore = "needs npm"]
 fn adding_a_key_and_editing_the_policy() {
+    mcp_probe_tests::cut_network!();
     let sandbox = project();
     shell(
         &sandbox,

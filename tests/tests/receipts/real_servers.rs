@@ -24,24 +24,28 @@ fn attest_then_verify(server: &str, arguments: &[&str]) {
 #[test]
 #[ignore = "needs npm"]
 fn server_everything() {
+    mcp_probe_tests::cut_network!();
     attest_then_verify("server-everything", &[]);
 }
 
 #[test]
 #[ignore = "needs npm"]
 fn server_filesystem() {
+    mcp_probe_tests::cut_network!();
     attest_then_verify("server-filesystem", &["."]);
 }
 
 #[test]
 #[ignore = "needs npm"]
 fn server_memory() {
+    mcp_probe_tests::cut_network!();
     attest_then_verify("server-memory", &[]);
 }
 
 #[test]
 #[ignore = "needs npm and cosign"]
 fn cosign_accepts_our_receipt_for_the_tarball_and_refuses_an_edited_one() {
+    mcp_probe_tests::cut_network!();
     let sandbox = Sandbox::new();
     let package = format!("@modelcontextprotocol/server-memory@{VERSION}");
     sandbox.run(&["keygen", "--out", "ci"]).succeeds();

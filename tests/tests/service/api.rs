@@ -18,7 +18,7 @@ macro_rules! on_each_database {
             $(#[test] fn $test() { super::$test(&super::Team::new()); })*
         }
         mod on_postgresql {
-            $(#[test] #[ignore = "needs PostgreSQL"] fn $test() { super::$test(&super::Team::on_postgres()); })*
+            $(#[test] #[ignore = "needs PostgreSQL"] fn $test() { mcp_probe_tests::cut_network!(); super::$test(&super::Team::on_postgres()); })*
         }
     };
 }
@@ -31,6 +31,7 @@ on_each_database!(
     odd_names_are_stored_and_found,
     an_export_imports_byte_for_byte,
     pages_and_badges_follow_the_verdict,
+    a_revoked_dependency_revokes_the_releases_that_hold_it,
 );
 
 fn a_receipt_is_stored_once_for_each_signer_and_survives_a_kill(team: &Team) {
@@ -186,6 +187,23 @@ fn an_export_imports_byte_for_byte(team: &Team) {
     assert_eq!(exported, lines);
 }
 
+fn a_revoked_dependency_revokes_the_releases_that_hold_it(team: &Team) {
+    let (service, dependency) = (team.serve(&[]), "pkg:npm/dep@1.1.0");
+    let shows = |name: &str, state: &str, badge: &str| {
+        let purl = format!("purl=pkg:npm/{name}");
+        service.get(&format!("/v1/badge?{purl}")).is(200).says(&format!("mcp-probe: {badge}<"));
+        service.get(&format!("/package?{purl}")).is(200).says(&format!(">{state}</span>"));
+    };
+    service.store(&[
+        by("ci", &with_dependency(release("a@1.0.0", 1), dependency)),
+        by("ci", &with_dependency(release("b@1.0.0", 1), "pkg:npm/dep@1.2.0")),
+    ]);
+    shows("a", "fresh", "verified");
+    service.store(&[by("ci", &revocation(dependency, Sha256::of(dependency), days_ago(0)))]);
+    shows("a", "revoked", "revoked");
+    shows("b", "fresh", "verified");
+}
+
 fn pages_and_badges_follow_the_verdict(team: &Team) {
     let service = team.serve(&[]);
     let shows = |state: &str, badge: &str| {
@@ -217,6 +235,7 @@ fn pages_and_badges_follow_the_verdict(team: &Team) {
 #[test]
 #[ignore = "needs schemathesis and PostgreSQL"]
 fn schemathesis_finds_no_server_error() {
+    mcp_probe_tests::cut_network!();
     let team = Team::on_postgres();
     let service = team.serve(&["--rate-limit", "0"]);
     let revoked = revocation("pkg:npm/a@1.0.0", Sha256::of("a@1.0.0"), days_ago(0));

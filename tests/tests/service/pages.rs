@@ -56,6 +56,7 @@ fn fleet() -> Vec<String> {
 #[test]
 #[ignore = "needs Chromium"]
 fn the_pages_work_by_keyboard_on_a_phone_and_in_the_dark_and_markup_stays_text() {
+    mcp_probe_tests::cut_network!();
     let team = Team::new();
     let token = Sha256::of("token").to_string();
     team.write("token", &token);

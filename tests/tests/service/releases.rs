@@ -18,6 +18,7 @@ const VERSIONS: [&str; 3] = ["2025.7.1", "2026.1.14", "2026.8.31"];
 #[test]
 #[ignore = "needs npm and Chromium"]
 fn three_releases_are_attested_pushed_and_compared() {
+    mcp_probe_tests::cut_network!();
     let ci = Team::new();
     let service = ci.serve(&[]);
     ci.write("ci.key", key("ci").to_pem().unwrap());

@@ -18,6 +18,7 @@ const KILLS: usize = 8;
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn every_acknowledged_receipt_survives_repeated_kills_once_and_unchanged() {
+    mcp_probe_tests::cut_network!();
     let mut team = Team::on_postgres();
     // Started together, so that both try to migrate.
     let mut replicas = thread::scope(|scope| {
@@ -92,6 +93,7 @@ impl Drop for StopOnDrop<'_> {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn with_the_database_down_it_answers_503_and_then_recovers() {
+    mcp_probe_tests::cut_network!();
     let mut team = Team::on_postgres();
     let service = team.serve(&[]);
     let lines = [by("ci", &release("a@2.0.0", 0)), by("ci", &release("a@1.0.0", 1))];
@@ -117,6 +119,7 @@ fn with_the_database_down_it_answers_503_and_then_recovers() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_database_from_a_newer_release_is_refused() {
+    mcp_probe_tests::cut_network!();
     let team = Team::on_postgres();
     drop(team.serve(&[]));
     team.postgres.as_ref().unwrap().execute(

@@ -40,18 +40,21 @@ fn python_host() -> [PathBuf; 2] {
 #[test]
 #[ignore = "needs node and the TypeScript SDK"]
 fn the_typescript_client_works_in_both_eras() {
+    mcp_probe_tests::cut_network!();
     stdio_host_works(["node".into(), script("sdk-host.mjs")]);
 }
 
 #[test]
 #[ignore = "needs node and both SDKs"]
 fn the_python_client_works_in_both_eras() {
+    mcp_probe_tests::cut_network!();
     stdio_host_works(python_host());
 }
 
 #[test]
 #[ignore = "needs node and both SDKs"]
 fn a_modern_url_works_through_the_bridge() {
+    mcp_probe_tests::cut_network!();
     let (sandbox, port) = (Sandbox::new(), free_port());
     let mut server = with_sdk(sandbox.program("node"));
     let _server = Background::start(server.arg(script("sdk-server.mjs")).arg(port.to_string()));
@@ -106,6 +109,7 @@ fn tools_seen(program: &str, arguments: &str, is_modern: bool) -> Vec<usize> {
 #[test]
 #[ignore = "needs the published npm servers"]
 fn no_npm_server_loses_a_tool_to_false_drift() {
+    mcp_probe_tests::cut_network!();
     let seen = |name: &str, arguments| {
         tools_seen(&format!("probe-servers/node_modules/.bin/{name}"), arguments, false)
     };
@@ -118,6 +122,7 @@ fn no_npm_server_loses_a_tool_to_false_drift() {
 #[test]
 #[ignore = "needs the published Python servers"]
 fn no_python_server_loses_a_tool_to_false_drift() {
+    mcp_probe_tests::cut_network!();
     assert_eq!(tools_seen("probe-python/current/bin/mcp-server-time", "", true), [2; 5]);
     assert_eq!(
         tools_seen("probe-python/current/bin/mcp-server-git", "-r repository", true),
