@@ -2,15 +2,14 @@
 
 use std::{
     env, io,
+    panic::{AssertUnwindSafe, RefUnwindSafe},
     path::PathBuf,
     sync::{Arc, OnceLock},
 };
 
-use mcp_probe_package::{
-    Packages,
-    confine::{Confiner, Enforcement, Protected},
-};
-use mcp_probe_receipt::{Binding, Confinement};
+use mcp_probe_package::Packages;
+use mcp_probe_receipt::{Binding, Confinement, Literal, SandboxTerms};
+use mcp_probe_sandbox::{Confiner, Enforcement, Protected};
 use mcp_probe_store::{Home, Settings};
 
 use crate::{Error, KeyOrigin, SigningKey};
@@ -25,11 +24,15 @@ pub enum Confining {
 
 #[derive(Clone)]
 pub struct ProbeEnvironment {
-    packages_dir: PathBuf,
-    protected: Protected,
+    pub(crate) home: Home,
+    pub(crate) protected: Protected,
+    /// What the user asks of the sandbox, for a subject of this name.
+    pub(crate) sandbox: Arc<dyn Fn(&Literal) -> SandboxTerms + Send + Sync + RefUnwindSafe>,
+    /// The part of that which flags asked for.
+    pub(crate) flags: SandboxTerms,
     confining: Confining,
     /// A signing key in the working directory. Hiding it would stop the server from making files there.
-    exposed_key: Option<PathBuf>,
+    pub(crate) exposed_key: Option<PathBuf>,
 }
 
 impl ProbeEnvironment {
@@ -37,10 +40,7 @@ impl ProbeEnvironment {
         // Of the store, a server gets only its own copy, and the bytecode of projects.
         let readable = vec![home.packages_dir().join("bytecode")];
         let mut protected = Protected { readable, ..Protected::default() };
-        protected.hidden.extend(home.roots().map(PathBuf::from));
-        // Each of these may be a link to somewhere else.
-        protected.hidden.extend([home.policy_file(), home.keys_dir(), home.packages_dir()]);
-        protected.hidden.extend(Settings::system_policy_files());
+        protected.hidden = Settings::private_paths(home);
         let mut exposed_key = None;
         match key.map(SigningKey::origin) {
             Some(KeyOrigin::Variable(name)) => protected.signing_secrets.extend(env::var_os(name)),
@@ -57,14 +57,32 @@ impl ProbeEnvironment {
             }
             None => {}
         }
-        Self { packages_dir: home.packages_dir(), protected, confining, exposed_key }
+        let sandbox = Arc::new(|_: &Literal| SandboxTerms::default());
+        Self {
+            home: home.clone(),
+            protected,
+            sandbox,
+            flags: SandboxTerms::default(),
+            confining,
+            exposed_key,
+        }
+    }
+
+    /// Probes in the sandbox where the policy or `flags` ask for it, and with their grants.
+    pub fn with_sandbox(self, settings: &Settings, flags: &SandboxTerms) -> Self {
+        let asked = AssertUnwindSafe((settings.clone(), flags.clone()));
+        let sandbox = Arc::new(move |name: &Literal| {
+            let (settings, flags) = &*asked;
+            settings.sandbox_terms(name, flags)
+        });
+        Self { sandbox, flags: flags.clone(), ..self }
     }
 
     /// The store, with install scripts confined like the server itself.
     pub fn packages(&self) -> Packages {
         // Made on first use: most starts install nothing.
         let (environment, confiner) = (self.clone(), OnceLock::new());
-        Packages::new(&self.packages_dir).confining(move |command, writable| {
+        Packages::new(self.home.packages_dir()).confining(move |command, writable| {
             match confiner.get_or_init(|| environment.confiner(Binding::Closure)) {
                 Ok(confiner) => confiner.apply(command, Some(writable), &[]),
                 Err(error) => Err(io::Error::other(error.to_string())),
@@ -89,9 +107,12 @@ impl ProbeEnvironment {
     }
 
     /// What the receipt records, and what the user must be told if that is less than all.
-    pub(crate) fn account(&self, confiner: &Confiner) -> (Confinement, Option<String>) {
-        let mut record = confiner.record();
-        let warning = match (&self.exposed_key, &record.note) {
+    pub(crate) fn account(
+        &self,
+        mut record: Confinement,
+        hides_the_key: bool,
+    ) -> (Confinement, Option<String>) {
+        let warning = match (self.exposed_key.as_ref().filter(|_| !hides_the_key), &record.note) {
             (_, Some(why)) => {
                 Some(format!("the server is not confined, and could read the signing key: {why}"))
             }

@@ -10,6 +10,7 @@ mod prepared_server;
 mod renamed;
 mod renewal;
 mod saved_launch;
+mod watch;
 
 pub use environment::{Confining, ProbeEnvironment};
 pub use keys::{KeyOrigin, SigningKey};

@@ -7,30 +7,34 @@ use std::{
 };
 
 use mcp_probe_client::{Server, fields};
-use mcp_probe_package::{self as package, Context, Launch, Packages, Runnable, confine::Confiner};
+use mcp_probe_package::{self as package, Context, Launch, Packages, Runnable};
 use mcp_probe_probe::{Declaration, Report, ServerSpec, Target};
 use mcp_probe_receipt::{
-    Allowed, Claims, Confinement, Literal, Lock, Platform, Predicate, Prober, Readiness, Receipt,
-    Redacted, Span, Statement, Subject, Tag, Verified,
+    Allowed, Claims, Confinement, Literal, Lock, Observed, Platform, Predicate, Prober, Readiness,
+    Receipt, Redacted, SandboxTerms, Span, Statement, Subject, Tag, Verified,
 };
+use mcp_probe_sandbox::Refusal;
 
-use crate::{Confining, Error, ProbeEnvironment, ci};
+use crate::{Confining, Error, ProbeEnvironment, ci, watch::Watch};
 
 const DEFAULT_SERVER_NAME: &str = "default";
 /// The usual timeout is for a server that has its bytecode, and it is we who withhold that.
 const START_WHILE_COMPILING: Duration = Duration::from_secs(60);
-const PERMISSION_ADVICE: &str = "The server is confined while it is probed, and can make nothing new directly in a \
-    directory above mcp-probe's state, such as your home. Make the file first, or use --no-confine.";
+const PERMISSION_ADVICE: &str = "The server is confined while it is probed; the notes on stderr say what it was refused. It can make \
+    a folder of its own in your home, but no new file there. Make the file first, or use --no-confine.";
 
 pub struct PreparedServer {
     pub(crate) spec: ServerSpec,
     pub(crate) confining: Confining,
+    pub(crate) sandbox: SandboxTerms,
     server: Server,
     launch: Launch,
     packages: Packages,
     bytes: Bytes,
     runtime: Option<Redacted>,
     confinement: Confinement,
+    /// `None` for an endpoint.
+    watch: Option<Arc<Watch>>,
     notices: Vec<String>,
 }
 
@@ -100,7 +104,7 @@ impl PreparedServer {
     /// The same, given the subject, the receipt that the renewal follows, and what that attests.
     pub fn following(
         environment: &ProbeEnvironment,
-        spec: ServerSpec,
+        mut spec: ServerSpec,
         (subject, earlier, attested): (&Subject, &Receipt, &Allowed),
         runnable: Option<Runnable>,
     ) -> Result<Self, Error> {
@@ -117,6 +121,8 @@ impl PreparedServer {
                 platform.os, platform.arch
             )));
         }
+        // A renewal is held to what was declared then, whatever the config says today.
+        spec.permissions.clone_from(&earlier.claims().extras.permissions);
         let bytes = Bytes {
             subject: subject.clone(),
             entry_point_is_default: readiness.entry_point_is_default,
@@ -140,42 +146,38 @@ impl PreparedServer {
         let not_bound = bytes.earlier.is_none().then(|| launch.not_bound(&bytes.subject));
         let mut notices =
             Vec::from_iter(not_bound.iter().flatten().map(|what| format!("not bound: {what}")));
-        let (server, confinement) = match bytes.runnable.clone() {
+        let (server, confinement, watch) = match bytes.runnable.clone() {
             None => {
                 let no_url = || Error::Undecided("give a URL as the target, without --".into());
                 let remote =
                     Confinement { mechanism: "remote".into(), enforced: Vec::new(), note: None };
-                (Server::Http(spec.http_server()?.ok_or_else(no_url)?), remote)
+                (Server::Http(spec.http_server()?.ok_or_else(no_url)?), remote, None)
             }
             Some(runnable) => {
-                let confiner = environment.confiner(bytes.subject.binding)?;
-                let (confinement, warning) = environment.account(&confiner);
-                let set = launch.variables().iter().map(|(name, _)| name.clone());
-                let named: Vec<String> = set.chain(spec.variable_names().iter().cloned()).collect();
-                notices.extend(runnable.notices().iter().map(ToString::to_string).chain(warning));
-                notices.extend(Confiner::withheld_tokens(&named).iter().map(|token| {
-                    format!("{token} is kept from the server; if it needs it, name it in the config's env")
-                }));
-                spec.permission_advice = confiner.is_enforcing().then_some(PERMISSION_ADVICE);
+                notices.extend(runnable.notices().iter().map(ToString::to_string));
                 if runnable.compiles_at_start() && spec.server.timeout_ms.is_none() {
                     spec.connect_timeout.get_or_insert(START_WHILE_COMPILING);
                 }
-                let launcher = move || {
-                    let mut command = runnable.command();
-                    confiner.apply(&mut command, runnable.directory(), &named).map(|()| command)
-                };
-                (Server::Stdio(Arc::new(launcher)), confinement)
+                let watch =
+                    Arc::new(Watch::new(environment, &spec, (&launch, &bytes.subject), runnable)?);
+                notices.extend_from_slice(&watch.notices);
+                spec.permission_advice = watch.is_enforcing().then_some(PERMISSION_ADVICE);
+                let launcher = Arc::clone(&watch);
+                let server = Server::Stdio(Arc::new(move || launcher.command()));
+                (server, watch.confinement.clone(), Some(watch))
             }
         };
         Ok(Self {
             runtime: bytes.runnable.as_ref().and_then(|ready| packages.runtime(&launch, ready)),
             spec,
             confining: environment.confining(),
+            sandbox: environment.flags.clone(),
             server,
             launch,
             packages,
             bytes,
             confinement,
+            watch,
             notices,
         })
     }
@@ -195,13 +197,40 @@ impl PreparedServer {
 
     /// What may run that its receipt will not bind.
     pub fn not_bound(&self) -> Vec<Redacted> {
-        self.launch.not_bound(&self.bytes.subject)
+        let mut not_bound = self.launch.not_bound(&self.bytes.subject);
+        not_bound.extend(self.observed().and_then(|observed| observed.not_bound()));
+        not_bound
+    }
+
+    /// After a probe: makes the folders in home that the server asked for, and says whether to probe again.
+    pub fn make_room(&self) -> Result<bool, Error> {
+        self.watch.as_ref().map_or(Ok(false), |watch| watch.make_room())
+    }
+
+    /// What it has reached for so far. `None` where it cannot be watched.
+    pub fn observed(&self) -> Option<Observed> {
+        self.watch.as_ref()?.observed(&self.spec.receipt_redactor())
+    }
+
+    /// What the sandbox has stopped so far.
+    #[doc(hidden)]
+    pub fn refusals(&self) -> Vec<Refusal> {
+        self.watch.as_ref().map(|watch| watch.refusals()).unwrap_or_default()
+    }
+
+    /// Fails a probe in which the server reached beyond its declaration.
+    pub fn hold_to_declaration(&self, report: &mut Report) {
+        if let (Some(_), Some(observed)) = (&self.spec.permissions, self.observed()) {
+            report.check_permissions(&observed.refused);
+        }
     }
 
     /// What a signer would vouch for, given its probe's `report`.
     pub fn claims(&self, report: &Report, valid_for: Option<Span>) -> Claims {
         let mut claims = Claims::from(self.statement(report, valid_for));
         claims.extras.tags.clone_from(&self.bytes.tags);
+        claims.extras.permissions.clone_from(&self.spec.permissions);
+        claims.extras.observed = self.observed();
         claims.extras.fields = Some(match &self.bytes.earlier {
             Some(earlier) => fields::still_attested(report.fields(), earlier),
             None => report.fields().to_vec(),

@@ -12,7 +12,7 @@ use mcp_probe_files::{self as files, Access};
 use mcp_probe_probe::{
     Config, DEFAULT_SIDECAR, Declaration, Overrides, Purpose, ServerSpec, SidecarChoice, Target,
 };
-use mcp_probe_receipt::{CallSource, Literal, Sha256, Statement, Time};
+use mcp_probe_receipt::{CallSource, Literal, SandboxTerms, Sha256, Statement, Time};
 use mcp_probe_store::Home;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -36,6 +36,9 @@ pub struct SavedLaunch {
     forbidden_tools: Vec<String>,
     stderr_allow: Vec<String>,
     stderr_fatal: Vec<String>,
+    /// What the flags asked of the sandbox.
+    #[serde(default)]
+    pub sandbox: SandboxTerms,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,6 +90,7 @@ impl SavedLaunch {
             forbidden_tools: server.forbidden_tools.clone(),
             stderr_allow: server.stderr.allow.clone(),
             stderr_fatal: server.stderr.fatal.clone(),
+            sandbox: prepared.sandbox.clone(),
         };
         // A path that is not Unicode cannot be written; that launch is then named again too.
         match serde_json::to_vec(&saved) {

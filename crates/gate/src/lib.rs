@@ -6,6 +6,7 @@
 mod admission;
 pub mod guard;
 pub mod hosts;
+mod sandboxing;
 mod start;
 
 pub use admission::{

@@ -9,6 +9,7 @@ use mcp_probe_store::sources::READ_TOKEN_VARIABLE;
 use crate::{
     admission::{Admitted, WarnOnly},
     guard::{self, Mode, Notices, Upstream},
+    sandboxing::sandbox,
 };
 
 /// Relays our stdin and stdout until the session ends, as [`guard::run`] does.
@@ -20,7 +21,7 @@ pub fn start(
     notices: Notices,
 ) -> io::Result<ExitStatus> {
     let mode = Mode::Enforce(admitted.verified().allowed().clone());
-    relay(upstream(&admitted, endpoint)?, mode, notices)
+    start_in(&admitted, endpoint, mode, notices)
 }
 
 impl WarnOnly {
@@ -32,7 +33,7 @@ impl WarnOnly {
         notices: Notices,
     ) -> io::Result<ExitStatus> {
         let mode = Mode::Warn(admitted.verified().allowed().clone());
-        relay(upstream(&admitted, endpoint)?, mode, notices)
+        start_in(&admitted, endpoint, mode, notices)
     }
 
     /// Starts a server that has no verdict, and checks nothing.
@@ -41,10 +42,22 @@ impl WarnOnly {
     }
 }
 
-fn upstream(admitted: &Admitted, endpoint: Option<HttpServer>) -> io::Result<Upstream> {
-    let process = admitted.runnable().map(|runnable| Upstream::Process(runnable.command()));
-    let no_url = || io::Error::other("give a URL as the target, without --");
-    process.or(endpoint.map(Upstream::Url)).ok_or_else(no_url)
+fn start_in(
+    admitted: &Admitted,
+    endpoint: Option<HttpServer>,
+    mode: Mode<Allowed>,
+    mut notices: Notices,
+) -> io::Result<ExitStatus> {
+    match (admitted.runnable(), &admitted.containment, endpoint) {
+        (Some(runnable), Some(containment), _) => {
+            // The supervisor lives as long as this.
+            let sandboxed = sandbox(runnable.clone(), containment, &mut notices)?;
+            relay(Upstream::Process(sandboxed.command()?), mode, notices)
+        }
+        (Some(runnable), None, _) => relay(Upstream::Process(runnable.command()), mode, notices),
+        (None, _, Some(endpoint)) => relay(Upstream::Url(endpoint), mode, notices),
+        (None, _, None) => Err(io::Error::other("give a URL as the target, without --")),
+    }
 }
 
 fn relay(mut upstream: Upstream, mode: Mode<Allowed>, notices: Notices) -> io::Result<ExitStatus> {

@@ -18,6 +18,7 @@ mod process;
 mod progress;
 mod renamed;
 mod runnable;
+mod sandboxed;
 mod spec;
 mod store;
 

@@ -25,6 +25,11 @@ pub struct Runnable {
     pub(crate) runtime: Option<Redacted>,
     pub(crate) compiles_at_start: bool,
     pub(crate) copy: Option<(PathBuf, Hold)>,
+    /// For a local server: the lone file or the project that is bound.
+    pub(crate) local: Option<PathBuf>,
+    pub(crate) bytecode: Option<PathBuf>,
+    /// For an image: where the engine's own flags end among `arguments`.
+    pub(crate) end_of_engine_flags: Option<usize>,
 }
 
 /// What keeps a copy in place.
@@ -47,6 +52,9 @@ impl Runnable {
             runtime: None,
             compiles_at_start: false,
             copy: None,
+            local: None,
+            bytecode: None,
+            end_of_engine_flags: None,
         }
     }
 

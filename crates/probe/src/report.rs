@@ -101,6 +101,21 @@ impl Report {
         &self.fields
     }
 
+    /// Adds the check that the server kept within its declaration. `exceeded` is what it was refused.
+    pub fn check_permissions(&mut self, exceeded: &[Redacted]) {
+        let exceeded = Vec::from_iter(exceeded.iter().map(Redacted::as_str));
+        let (status, message, issue) = match exceeded.is_empty() {
+            true => (Status::Pass, "it kept within what it declares".into(), None),
+            false => {
+                let tried = receipt::wording::listed(&exceeded, ", ");
+                let message = Redacted::scrub(format!("it was stopped when it tried to {tried}"));
+                (Status::Fail, message, Some(crate::issue::Code::PERMISSION_EXCEEDED.into()))
+            }
+        };
+        self.checks.push(Check { name: "Permissions", status, message, latency_ms: None, issue });
+        self.overall_status = self.overall_status.max(status);
+    }
+
     /// The probe's part of a receipt.
     pub fn observation(&self) -> Observation {
         let code = |issue: &Option<Issue>| issue.as_ref().map(|issue| issue.code.into());

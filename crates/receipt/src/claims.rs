@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Binding, CatalogItem, Literal, Reason, Statement, Time};
+use crate::{Binding, CatalogItem, Literal, Observed, Permissions, Reason, Statement, Time};
 
 /// Everything that a signer signs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +24,12 @@ pub struct Extras {
     /// Each definition is the pair of a path and a value. `None` when the prober recorded no such thing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fields: Option<Vec<CatalogItem>>,
+    /// What the author says that the server needs. With it, `exec` uses the sandbox.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub permissions: Option<Permissions>,
+    /// `None` when the server could not be watched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Observed>,
 }
 
 /// A dist-tag or an image tag, and when the registry said that it meant the subject.

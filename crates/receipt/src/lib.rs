@@ -20,6 +20,7 @@ pub mod limits;
 mod lock;
 mod observation;
 mod pattern;
+mod permissions;
 mod policy;
 pub mod policy_text;
 mod purl;
@@ -47,6 +48,7 @@ pub use observation::{
     Observation, ServerInfo, SkippedTool, Status,
 };
 pub use pattern::Pattern;
+pub use permissions::{Grants, NetworkAccess, Observed, Permissions, SandboxTerms};
 pub use policy::{Demands, Denied, OnDrift, Policy, Rule, TrustedSigner};
 pub use purl::{Purl, Version};
 pub use reason::{Code, Reason};

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::Deserialize;
 
 use crate::{
-    Binding, Code, DeniedName, Digests, KeyId, Literal, Pattern, PublicKey, Reason, Signer, Span,
+    Binding, Code, DeniedName, Digests, KeyId, Literal, Pattern, PublicKey, Reason, SandboxTerms,
+    Signer, Span,
     keyless::{IdentityRule, TrustRoot},
 };
 
@@ -62,6 +63,7 @@ pub struct Demands {
     /// A tool with no passing call is withheld.
     pub only_probed_tools: bool,
     pub on_drift: OnDrift,
+    pub sandbox: SandboxTerms,
 }
 
 /// What the guard does with an item that no receipt attests; the stricter is the greater.
@@ -97,6 +99,7 @@ impl Default for Demands {
             forbid_tools: Vec::new(),
             only_probed_tools: false,
             on_drift: OnDrift::default(),
+            sandbox: SandboxTerms::default(),
         }
     }
 }
@@ -172,6 +175,14 @@ impl Policy {
         self.deny
             .iter()
             .any(|denied| matches!(denied, Denied::Key(id) if *signer == Signer::Key(*id)))
+    }
+
+    /// What the entries that cover the subject called `name` ask of the sandbox, all together.
+    pub fn sandbox_terms(&self, name: &Literal) -> SandboxTerms {
+        let mut terms = SandboxTerms::default();
+        let rules = self.rules.iter().filter(|rule| rule.covers(name));
+        rules.for_each(|rule| terms.extend(&rule.demands.sandbox));
+        terms
     }
 
     /// What to call `signer` in a message: a key's label if it has one.

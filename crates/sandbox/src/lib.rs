@@ -10,6 +10,7 @@ mod event;
 mod host_rule;
 #[cfg(target_os = "linux")]
 mod linux;
+mod plan;
 mod profile;
 mod protected;
 mod sandbox;
@@ -20,6 +21,8 @@ pub use confiner::{Confiner, Enforcement};
 pub use enforced::Enforced;
 pub use event::{Event, Target};
 pub use host_rule::{HostRule, HostRuleError};
+#[doc(hidden)]
+pub use plan::{Confined, Footprint, MadeFolder, Plan, Refusal, Surroundings, gaps_here};
 pub use profile::{Access, Network, Profile, Sockets};
 pub use protected::Protected;
 pub use sandbox::{Sandbox, system_paths};

@@ -2,6 +2,7 @@
 //!
 //! It stores and finds. It never decides whether a server may start, and never sees a private key.
 
+mod allowances;
 mod home;
 mod policy;
 mod receipts;
@@ -9,6 +10,8 @@ pub mod sources;
 
 use std::path::Path;
 
+#[doc(hidden)]
+pub use allowances::Allowances;
 pub use home::Home;
 pub use policy::{NewSigner, Overrides, PolicyFile, Settings, read_public_key};
 pub use receipts::{Listing, Reach, ReceiptStore, Stored};

@@ -10,13 +10,14 @@ use mcp_probe_client::Server;
 use mcp_probe_package::Options;
 use mcp_probe_probe::{Purpose, ServerSpec};
 use mcp_probe_receipt::{
-    Claims, Evidence, Policy, Question, Receipt, Redacted, Role, Span, Verdict, decide,
+    Claims, Evidence, Policy, Question, Receipt, Redacted, Role, SandboxTerms, Span, Verdict,
+    decide,
 };
 use mcp_probe_store::{Overrides, Reach, Settings};
 
 use crate::{
     Context, Ending, User,
-    probe::{Findings, ProbeRequest, fleet},
+    probe::{Findings, ProbeRequest, fleet, watched},
     readings, runtime,
     signing::{IssueChoice, Issued, Issuer},
     text::redacted,
@@ -30,6 +31,7 @@ pub struct AttestRequest {
     pub exclude: Vec<String>,
     pub allow_scripts: Vec<String>,
     pub confining: Confining,
+    pub sandbox: SandboxTerms,
     pub issue: IssueChoice,
 }
 
@@ -39,7 +41,7 @@ pub struct Probed<'a> {
     /// For each statement, what may run that it does not bind.
     pub not_bound: Vec<Vec<Redacted>>,
     pub ending: Ending,
-    statements: Vec<Claims>,
+    pub statements: Vec<Claims>,
     specs: Vec<ServerSpec>,
     context: &'a Context,
     issuer: Issuer<'a>,
@@ -52,16 +54,28 @@ pub fn probe<'a>(context: &'a Context, request: &'a AttestRequest) -> Result<Pro
         spec.server.subject = request.subject.clone().or(spec.server.subject.take());
     }
     let issuer = request.issue.issuer(context)?;
-    let environment = ProbeEnvironment::new(home, issuer.key(), request.confining);
+    let mut environment = ProbeEnvironment::new(home, issuer.key(), request.confining);
+    environment = match Settings::load(home, &Overrides::default()) {
+        Ok(settings) => environment.with_sandbox(&settings, &request.sandbox),
+        // A probe needs no policy, unless a sandbox was asked for whose grants may be in it.
+        Err(_) if !request.sandbox.is_on => environment,
+        Err(error) => return Err(error.into()),
+    };
     let options = request.package_options();
     let prepared_servers: Vec<_> =
         specs.iter().map(|spec| prepare(&environment, spec, &options, *user)).collect();
 
-    let servers = specs.iter().zip(&prepared_servers).map(|(spec, prepared)| match prepared {
-        Ok(prepared) => (prepared.spec(), prepared.server()),
-        Err(error) => (spec, never_starting(error)),
-    });
-    let reports = fleet::probe_all(servers.collect(), request.probe.jobs, *user)?;
+    let ready = Vec::from_iter(prepared_servers.iter().flatten());
+    let mut probed = watched::probe_all(&ready, request.probe.jobs, *user)?.into_iter();
+    let mut reports = Vec::new();
+    for (spec, prepared) in specs.iter().zip(&prepared_servers) {
+        match prepared {
+            Ok(_) => reports.extend(probed.next()),
+            Err(error) => {
+                reports.extend(fleet::probe_all(vec![(spec, never_starting(error))], None, *user)?)
+            }
+        }
+    }
     let mut statements = Vec::new();
     for (prepared, report) in prepared_servers.iter().zip(&reports) {
         let Ok(prepared) = prepared else { continue };

@@ -64,10 +64,11 @@ pub fn diff(context: &Context, settings: &Settings, old: &str, new: &str) -> Res
     };
     let new = find(context, settings, &new)?;
 
-    let changes = review::changes(
+    let mut changes = review::changes(
         (old.statement(), &claim::signers(&old.0)),
         (new.statement(), &claim::signers(&new.0)),
     );
+    changes.extend(mcp_probe_receipt::diff::extras(&old.0[0].extras, &new.0[0].extras));
     Ok(Comparison { old, new, changes })
 }
 

@@ -108,7 +108,13 @@ impl Start<'_> {
         // With `--receipt`, a renewed receipt in the store could not supply the pass.
         if request.renew && is_due && request.gate.receipts.is_empty() {
             let name = request.gate.server.as_deref();
-            match renew::before_launch(context, gate.settings(), &spec.server, name) {
+            match renew::before_launch(
+                context,
+                gate.settings(),
+                &spec.server,
+                name,
+                &request.gate.sandbox,
+            ) {
                 Ok(true) => admission = gate.admission(&launch)?,
                 Ok(false) => {}
                 Err(error) => {

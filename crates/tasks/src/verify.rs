@@ -7,7 +7,7 @@ use mcp_probe_attest::launch_of;
 use mcp_probe_gate::{Decision, Gate, Options, check_live_catalog};
 use mcp_probe_package::{Depth, Network};
 use mcp_probe_probe::{Overrides, Purpose, ServerSpec};
-use mcp_probe_receipt::{Evidence, Policy, Receipt, Redactor, Role, Time};
+use mcp_probe_receipt::{Evidence, Policy, Receipt, Redactor, Role, SandboxTerms, Time};
 
 use crate::{
     Context, lookup,
@@ -28,6 +28,7 @@ pub struct GateRequest {
     pub deep: bool,
     pub offline: bool,
     pub trust: TrustChoice,
+    pub sandbox: SandboxTerms,
 }
 
 pub struct Verification {
@@ -69,6 +70,7 @@ impl GateRequest {
         options.given = given_evidence(&self.receipts, &settings.policy)?;
         options.server.clone_from(&self.server);
         options.at = self.at;
+        options.sandbox = self.sandbox.clone();
         options.depth = if self.deep { Depth::Deep } else { Depth::Quick };
         options.network = if self.offline { Network::Offline } else { Network::Online };
         Ok(Gate::new(context.home.clone(), settings, options)?)

@@ -11,7 +11,7 @@ use mcp_probe_tasks::{
 };
 use serde_json::json;
 
-use super::flags::{IssueOptions, ProbeOptions};
+use super::flags::{IssueOptions, ProbeOptions, SandboxOptions};
 use crate::render::{
     self,
     output::{self, Format},
@@ -37,26 +37,26 @@ pub(crate) struct Args {
     #[arg(long, value_name = "PACKAGE", help_heading = "Receipt")]
     allow_scripts: Vec<String>,
     /// Do not keep the server from the signing key, the policy and the receipts
-    #[arg(long, help_heading = "Receipt")]
+    #[arg(long, help_heading = "Receipt", conflicts_with = "sandbox")]
     no_confine: bool,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
     #[command(flatten)]
     issue: IssueOptions,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<Ending> {
-    let Args { probe, server, valid_for, subject, exclude, allow_scripts, no_confine, issue } =
-        args;
-    let confining = if no_confine { Confining::Off } else { Confining::On };
-    let (format, probe, issue) = (probe.output, probe.request()?, issue.choice());
+    let format = args.probe.output;
     let request = AttestRequest {
-        probe,
-        server,
-        valid_for,
-        subject,
-        exclude,
-        allow_scripts,
-        confining,
-        issue,
+        probe: args.probe.request()?,
+        server: args.server,
+        valid_for: args.valid_for,
+        subject: args.subject,
+        exclude: args.exclude,
+        allow_scripts: args.allow_scripts,
+        confining: if args.no_confine { Confining::Off } else { Confining::On },
+        sandbox: args.sandbox.terms(),
+        issue: args.issue.choice(),
     };
     let probed = attest::probe(context, &request)?;
     if format == Format::Terminal && probed.has_statements() {
@@ -71,6 +71,13 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<Ending> {
         let (mut report, mut receipts) = (json!(probed.findings), issued.as_json());
         let gaps = receipts.iter_mut().zip(&probed.not_bound).filter(|(_, gaps)| !gaps.is_empty());
         gaps.for_each(|(receipt, gaps)| receipt["notBound"] = json!(gaps));
+        for (receipt, claims) in receipts.iter_mut().zip(&probed.statements) {
+            claims
+                .extras
+                .observed
+                .iter()
+                .for_each(|observed| receipt["observed"] = json!(observed));
+        }
         report["receipts"] = receipts.into();
         output::json(&report)?;
     } else {

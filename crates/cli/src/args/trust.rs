@@ -39,6 +39,12 @@ enum Action {
     },
     /// Stop trusting a signer, or anyone for some packages
     Remove(Selection),
+    /// Let a release have the wider permissions that it declares
+    Accept {
+        /// A receipt's file or id, or a release such as pkg:npm/@acme/crm@2.0.0
+        #[arg(value_name = "RECEIPT")]
+        reference: String,
+    },
     /// Refresh Sigstore's trusted root through TUF
     Update {
         /// A TUF repository [default: the public Sigstore instance's]
@@ -89,6 +95,14 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<Ending> {
             1 => output::line("changed 1 entry"),
             count => output::line(format_args!("changed {count} entries")),
         },
+        Action::Accept { reference } => {
+            let receipt =
+                trust::accept(context, &reference, &trust::list(context, policy)?.policy)?;
+            let declared = receipt.claims().extras.permissions.as_ref();
+            let allowed =
+                declared.map_or("anything: it declares nothing".into(), |it| it.summary());
+            output::line(format_args!("{} may now use {allowed}", receipt.statement().name));
+        }
         Action::Update { mirror, tuf_root } => {
             let update =
                 update_trusted_root(&context.home, mirror.as_deref(), tuf_root.as_deref())?;

@@ -4,8 +4,8 @@ use std::{collections::BTreeSet, fmt::Display};
 
 use anyhow::Result;
 use mcp_probe_receipt::{
-    CallStatus, ItemKind, Lock, Observation, Policy, Predicate, Readiness, Status,
-    json::parse_strict,
+    CallStatus, Claims, ItemKind, Lock, Observation, Observed, Policy, Predicate, Readiness,
+    Status, json::parse_strict,
 };
 use mcp_probe_tasks::{now, show::Shown, text::kind_of};
 use serde_json::{Value, json};
@@ -59,6 +59,12 @@ pub(crate) fn print(Shown { bundle, statement, signed }: &Shown, policy: &Policy
             );
             row("probed", time);
             print_setting(readiness);
+            let extras =
+                Claims::parse(bundle.payload()).map(|claims| claims.extras).unwrap_or_default();
+            extras.permissions.iter().for_each(|declared| row("permissions", declared.summary()));
+            for (heading, entries) in extras.observed.iter().flat_map(Observed::lists) {
+                list(heading, entries);
+            }
             print_observation(observation);
         }
     }

@@ -8,6 +8,7 @@ use mcp_probe_receipt::{Redacted, Verdict, Verified};
 use super::{
     decision::{Decision, Error},
     gate::Gate,
+    permissions::Containment,
 };
 
 #[derive(Debug)]
@@ -23,6 +24,7 @@ pub struct Admitted {
     runnable: Option<Runnable>,
     notices: Vec<Redacted>,
     not_bound: Vec<Redacted>,
+    pub(crate) containment: Option<Box<Containment>>,
 }
 
 /// Leave to start a server whatever the verdict. Only [`Gate::warn_only`] gives it.

@@ -62,6 +62,9 @@ impl Decision {
         }
         self.not_bound =
             self.verified().map(|it| launch.not_bound(it.subject())).unwrap_or_default();
+        let observed =
+            self.verified().and_then(|it| it.receipt().claims().extras.observed.as_ref());
+        self.not_bound.extend(observed.and_then(|observed| observed.not_bound()));
         Ok(self)
     }
 }

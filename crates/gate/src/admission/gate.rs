@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use mcp_probe_package::{Depth, Network, Packages};
-use mcp_probe_receipt::{Evidence, Redacted, Time};
+use mcp_probe_receipt::{Evidence, Redacted, SandboxTerms, Time};
 use mcp_probe_store::{Home, Settings};
 
 use super::{decision::Error, snapshot::Snapshot};
@@ -18,6 +18,8 @@ pub struct Options {
     pub at: Option<Time>,
     pub depth: Depth,
     pub network: Network,
+    /// What the flags ask of the sandbox.
+    pub sandbox: SandboxTerms,
 }
 
 #[derive(Clone)]
@@ -71,6 +73,13 @@ impl Gate {
         let mut gate = self.clone();
         gate.options.server = server;
         gate
+    }
+
+    /// The same gate, with these flags for the sandbox.
+    #[doc(hidden)]
+    pub fn with_sandbox(mut self, flags: SandboxTerms) -> Self {
+        self.options.sandbox = flags;
+        self
     }
 
     /// The time that decisions are made for.

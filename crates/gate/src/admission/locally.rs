@@ -187,7 +187,12 @@ impl Gate {
     ) -> Result<Decision, Error> {
         let mut refusals: Vec<Decision> = Vec::new();
         for subject in subjects {
-            let verdict = self.verdict(launch, aim, &subject, case)?;
+            let mut verdict = self.verdict(launch, aim, &subject, case)?;
+            if let Verdict::Verified(verified) = &verdict
+                && let Some(reason) = self.check_permissions(launch, verified)?
+            {
+                verdict = Verdict::refused(vec![reason]);
+            }
             let Verdict::Verified(verified) = &verdict else {
                 refusals.push(Decision::new(Some(subject), verdict));
                 continue;
@@ -299,5 +304,10 @@ fn is_telling(refusal: &Decision) -> bool {
 
 fn passed_over(refusal: &Decision) -> Option<Redacted> {
     let (subject, reason) = (refusal.subject.as_ref()?, refusal.reasons().first()?);
-    Some(Redacted::scrub(format!("passed over {}. {}: {reason}", subject.name, reason.code)))
+    let is_users_choice = reason.hint.as_str().contains("trust accept");
+    let choice = if is_users_choice { format!("; {}", reason.hint) } else { String::new() };
+    Some(Redacted::scrub(format!(
+        "passed over {}. {}: {reason}{choice}",
+        subject.name, reason.code
+    )))
 }

@@ -5,6 +5,7 @@ mod decision;
 mod gate;
 mod live;
 mod locally;
+mod permissions;
 mod questions;
 mod readings;
 mod renamed;
@@ -13,6 +14,7 @@ mod retention;
 mod snapshot;
 mod with_sources;
 
+pub(crate) use self::permissions::Containment;
 pub use self::{
     admitted::{Admission, Admitted, WarnOnly},
     decision::{Decision, Error},

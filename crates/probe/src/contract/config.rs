@@ -5,6 +5,8 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use mcp_probe_receipt::Permissions;
+
 use super::{
     DEFAULT_SIDECAR, Declaration, Overrides, Purpose, ServerSpec, Sidecar, SidecarChoice, Target,
     document::{Document, Problem, child},
@@ -18,6 +20,8 @@ const SCHEMA: &str = include_str!("../../../../schemas/config.schema.json");
 pub struct Config {
     document: Document,
     servers: Vec<Declaration>,
+    /// By the server's place in the config.
+    permissions: Vec<Option<Permissions>>,
 }
 
 impl Config {
@@ -33,6 +37,7 @@ impl Config {
     fn of(document: Document) -> Result<Self, Error> {
         let directory = document.path.parent().unwrap_or(Path::new(""));
         let (mut servers, mut problems, mut names) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut permissions = Vec::new();
         for (index, written) in
             document.value["servers"].as_array().into_iter().flatten().enumerate()
         {
@@ -40,6 +45,10 @@ impl Config {
             if !names.insert(written["name"].as_str()) {
                 problems
                     .push(Problem::at(child(&pointer, "name"), "an earlier server has this name"));
+            }
+            match declared_permissions(&written["permissions"], &child(&pointer, "permissions")) {
+                Ok(declared) => permissions.push(declared),
+                Err(problem) => problems.push(problem),
             }
             match declaration(written, &document.value["timeoutMs"], directory, &pointer) {
                 Ok(server) => {
@@ -51,7 +60,7 @@ impl Config {
         }
         document.refuse(problems)?;
         keep_sidecar_to_its_owner(&mut servers);
-        Ok(Self { document, servers })
+        Ok(Self { document, servers, permissions })
     }
 
     /// With paths made relative to the working directory, and `${NAME}` as written.
@@ -83,8 +92,9 @@ impl Config {
         let mut problems = Vec::new();
         let chosen = self.servers.iter().enumerate();
         let chosen = chosen.filter(|(_, server)| only.is_none() || server.name.as_deref() == only);
-        let expanded = chosen
-            .map(|(index, server)| server.expanded(&format!("/servers/{index}"), &mut problems));
+        let expanded = chosen.map(|(index, server)| {
+            (index, server.expanded(&format!("/servers/{index}"), &mut problems))
+        });
         let expanded: Vec<_> = expanded.collect();
         if let Some(name) = only.filter(|_| expanded.is_empty()) {
             let names: Vec<_> =
@@ -96,10 +106,29 @@ impl Config {
             ));
         }
         self.document.refuse(problems)?;
-        let spec =
-            |(server, variables)| ServerSpec::with_variables(server, variables, overrides, purpose);
+        let spec = |(index, (server, variables)): (usize, _)| {
+            let mut spec = ServerSpec::with_variables(server, variables, overrides, purpose)?;
+            spec.permissions.clone_from(&self.permissions[index]);
+            Ok(spec)
+        };
         expanded.into_iter().map(spec).collect()
     }
+}
+
+fn declared_permissions(
+    written: &serde_json::Value,
+    pointer: &str,
+) -> Result<Option<Permissions>, Problem> {
+    let mut written = written.clone();
+    // In a receipt these strings are literals, which have escapes of their own.
+    let lists =
+        written.as_object_mut().into_iter().flatten().filter_map(|(_, list)| list.as_array_mut());
+    for entry in lists.flatten() {
+        *entry = serde_json::json!(entry.as_str().map(mcp_probe_receipt::Literal::new));
+    }
+    let declared: Option<Permissions> = Document::typed(&written, pointer)?;
+    declared.iter().try_for_each(Permissions::check).map_err(|why| Problem::at(pointer, why))?;
+    Ok(declared)
 }
 
 fn declaration(
@@ -110,6 +139,7 @@ fn declaration(
 ) -> Result<Declaration, Problem> {
     let mut rest = written.as_object().cloned().unwrap_or_default();
     let (target, command) = (rest.remove("target"), rest.remove("command"));
+    rest.remove("permissions");
     rest.entry("timeoutMs").or_insert(shared_timeout.clone());
     let mut server: Declaration = Document::typed(&rest.into(), pointer)?;
     let beside_config = |path: &mut PathBuf| *path = joined(directory, path);

@@ -9,7 +9,7 @@ use std::{
 use mcp_probe_client::{
     ClientCredentials, ClientProof, HttpServer, HttpTransport, Options, StderrLine, StderrRule,
 };
-use mcp_probe_receipt::{CallSource, Contract, Redacted, Redactor, Sha256, json};
+use mcp_probe_receipt::{CallSource, Contract, Permissions, Redacted, Redactor, Sha256, json};
 
 use super::{
     CatalogPolicy, DEFAULT_SIDECAR, Declaration, Sidecar, SidecarChoice, StderrRules, Target,
@@ -57,6 +57,8 @@ pub struct ServerSpec {
     pub connect_timeout: Option<Duration>,
     /// Is given each line of stderr as it arrives.
     pub stderr_echo: Option<Arc<dyn Fn(Redacted) + Send + Sync>>,
+    /// What its config says that it needs.
+    pub permissions: Option<Permissions>,
     pub(crate) purpose: Purpose,
     pub(crate) call_all: bool,
     pub(crate) catalog_policy: CatalogPolicy,
@@ -105,6 +107,7 @@ impl ServerSpec {
             permission_advice: None,
             connect_timeout: None,
             stderr_echo: None,
+            permissions: None,
             purpose,
             call_all: overrides.call_all,
             catalog_policy: CatalogPolicy {

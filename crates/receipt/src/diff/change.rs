@@ -24,6 +24,10 @@ pub enum Area {
     Dependency,
     /// The contract, its coverage and the probe's outcome.
     Contract,
+    /// What the author declares that the server needs.
+    Permissions,
+    /// What the server reached for while it was probed.
+    Behaviour,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -86,6 +90,8 @@ impl fmt::Display for Area {
             Self::Instructions => "instructions",
             Self::Dependency => "dependency",
             Self::Contract => "contract",
+            Self::Permissions => "permissions",
+            Self::Behaviour => "behaviour",
         })
     }
 }
@@ -147,6 +153,11 @@ impl<'a> Recorder<'a> {
             _ => Kind::Changed,
         };
         self.push(field, kind, impact, message, (old, new));
+    }
+
+    /// Records a change that `field` describes in full.
+    pub(super) fn note(&mut self, field: &str, kind: Kind, impact: Impact, message: &str) {
+        self.push(field, kind, impact, message, (None, None));
     }
 
     /// Records that a value came, went or changed, if it did.

@@ -2,6 +2,7 @@
 //!
 //! Times and latencies are no change: two honest probes of one release compare as equal.
 
+mod behaviour;
 mod catalog;
 mod change;
 mod contract;
@@ -15,7 +16,7 @@ use serde_json::Value;
 
 use self::change::Recorder;
 pub use self::change::{Area, Change, Impact, Kind};
-use crate::{Bundle, Catalog, ItemKind, Signer, Statement, bundle::Material};
+use crate::{Bundle, Catalog, Extras, ItemKind, Signer, Statement, bundle::Material};
 
 /// Everything that differs, in the order of [`Area`]. Signers are compared by [`signers`].
 pub fn statements(old: &Statement, new: &Statement) -> Vec<Change> {
@@ -26,6 +27,13 @@ pub fn statements(old: &Statement, new: &Statement) -> Vec<Change> {
         dependencies::compare(old.lock.as_ref(), new.lock.as_ref(), &mut changes);
         contract::compare_probes(old, new, &mut changes);
     }
+    changes
+}
+
+/// What differs in the declared permissions, and what the server newly reached for.
+pub fn extras(old: &Extras, new: &Extras) -> Vec<Change> {
+    let mut changes = Vec::new();
+    behaviour::compare(old, new, &mut changes);
     changes
 }
 

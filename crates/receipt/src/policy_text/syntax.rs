@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::Terms;
-use crate::{Binding, OnDrift, Span};
+use crate::{Binding, Grants, OnDrift, Span};
 
 /// Declares a table with the keys that may stand both at the top and in a `[[trust]]` entry.
 /// (serde cannot both flatten a struct and refuse unknown keys.)
@@ -30,6 +30,18 @@ macro_rules! table_with_terms {
             only_probed_tools: bool,
             #[serde(default)]
             on_drift: OnDrift,
+            #[serde(default)]
+            sandbox: bool,
+            #[serde(default)]
+            require_sandbox: bool,
+            #[serde(default)]
+            allow_net: Vec<String>,
+            #[serde(default)]
+            allow_read: Vec<String>,
+            #[serde(default)]
+            allow_write: Vec<String>,
+            #[serde(default)]
+            allow_env: Vec<String>,
             pub(super) max_source_age: Option<Span>,
             #[serde(default)]
             pub(super) deny: Vec<Spanned<String>>,
@@ -46,6 +58,14 @@ macro_rules! table_with_terms {
                     forbid_tools: self.forbid_tools.clone(),
                     only_probed_tools: self.only_probed_tools,
                     on_drift: self.on_drift,
+                    sandbox: self.sandbox,
+                    require_sandbox: self.require_sandbox,
+                    grants: Grants {
+                        net: self.allow_net.clone(),
+                        read: self.allow_read.clone(),
+                        write: self.allow_write.clone(),
+                        env: self.allow_env.clone(),
+                    },
                 }
             }
         }

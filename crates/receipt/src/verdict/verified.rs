@@ -11,8 +11,8 @@ use super::{
     quorum,
 };
 use crate::{
-    CatalogItem, Denied, Digests, ItemKind, Lock, OnDrift, Policy, Readiness, Receipt, Sha256,
-    Subject, Time,
+    CatalogItem, Denied, Digests, ItemKind, Lock, OnDrift, Permissions, Policy, Readiness, Receipt,
+    Sha256, Subject, Time,
 };
 
 /// A subject that may start, and the terms on which it may.
@@ -24,6 +24,7 @@ pub struct Verified {
     fresh_since: Time,
     fresh_until: Time,
     allowed: Allowed,
+    permissions: Option<Permissions>,
 }
 
 /// The definitions that a session may see.
@@ -62,6 +63,7 @@ impl Verified {
             fresh_since,
             fresh_until,
             allowed,
+            permissions: agreed_permissions(met),
         })
     }
 
@@ -111,9 +113,28 @@ impl Verified {
         ))
     }
 
+    /// What every signer that declares anything lets the server do.
+    pub fn permissions(&self) -> Option<&Permissions> {
+        self.permissions.as_ref()
+    }
+
     pub fn allowed(&self) -> &Allowed {
         &self.allowed
     }
+}
+
+/// Each signer's newest declaration counts, and none can widen another's.
+fn agreed_permissions(met: &[MetRule<'_>]) -> Option<Permissions> {
+    let mut claims: Vec<&Claim<'_>> = met.iter().flat_map(|(_, claims)| claims).collect();
+    claims.sort_by_key(|claim| claim.readiness.probed_at);
+    let declared = claims.iter().filter_map(|claim| {
+        Some((
+            claim.receipt.signer().principal(),
+            claim.receipt.claims().extras.permissions.clone()?,
+        ))
+    });
+    let by_signer: std::collections::BTreeMap<_, _> = declared.collect();
+    by_signer.into_values().reduce(|agreed, next| agreed.intersection(&next))
 }
 
 /// The end and the start of the life of the receipt with whose expiry the rule stops being met.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use mcp_probe_receipt::{Bundle, Digests, Literal, Lock, Policy, Redacted, Sha256, Signer};
+use mcp_probe_receipt::{Bundle, Digests, Literal, Lock, Policy, Redacted, Sha256, Signer, diff};
 
 use super::report::{Concern, Release, Report, Verdict, Why};
 use crate::{
@@ -48,6 +48,7 @@ pub fn audit(bundles: Vec<Bundle>, policy: &Policy, report: &mut Report) {
             judge(group, about_it.chain(revoked).copied(), policy, report);
         }
         follow_signers(&groups, policy, report);
+        follow_access(&groups, report);
     }
 }
 
@@ -156,5 +157,19 @@ fn follow_signers(groups: &[Group<'_>], policy: &Policy, report: &mut Report) {
         };
         change.into_iter().for_each(|how| report.find(Concern::SignerChanged, title(group), how));
         previous = Some((group, probes));
+    }
+}
+
+/// Reports each release that declares or reaches for something risky that the one before did not.
+fn follow_access(groups: &[Group<'_>], report: &mut Report) {
+    let newest_probes = groups.iter().filter_map(|group| {
+        Some((group, group.claims.iter().rfind(|claim| claim.statement.readiness().is_some())?))
+    });
+    let probes = Vec::from_iter(newest_probes);
+    for ((_, old), (group, new)) in probes.iter().zip(probes.iter().skip(1)) {
+        let changes = diff::extras(&old.extras, &new.extras);
+        for change in changes.iter().filter(|change| change.impact == diff::Impact::Risk) {
+            report.find(Concern::NewAccess, title(group), change);
+        }
     }
 }

@@ -83,6 +83,7 @@ pub enum Concern {
     OtherBytes,
     Refused,
     SignerChanged,
+    NewAccess,
     BadReceipt,
     Expiring,
     NoReceipt,
@@ -92,11 +93,12 @@ pub enum Concern {
 }
 
 impl Concern {
-    pub const NAMES: [&str; 10] = [
+    pub const NAMES: [&str; 11] = [
         "not-checked",
         "other-bytes",
         "refused",
         "signer-changed",
+        "new-access",
         "bad-receipt",
         "expiring",
         "no-receipt",

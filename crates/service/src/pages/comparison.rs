@@ -25,7 +25,9 @@ fn render(service: &Service, old: &LoadedReceipt, new: &LoadedReceipt) -> Markup
     let signers = |side: &LoadedReceipt| -> Vec<_> {
         side.signatures.iter().flatten().map(|receipt| receipt.signer().clone()).collect()
     };
-    let changes = review::changes((&old.statement, &signers(old)), (&new.statement, &signers(new)));
+    let mut changes =
+        review::changes((&old.statement, &signers(old)), (&new.statement, &signers(new)));
+    changes.extend(mcp_probe_receipt::diff::extras(&old.extras, &new.extras));
     let count = |impact| changes.iter().filter(|change| change.impact == impact).count();
     let deadline = Instant::now() + MARKING_PATIENCE;
     html! {

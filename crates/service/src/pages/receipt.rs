@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::extract::State;
 use maud::{Markup, html};
 use mcp_probe_receipt::{
-    Binding, Bundle, CallStatus, CatalogItem, ItemKind, Lock, Observation, Predicate, Readiness,
-    Reason, Receipt, Redacted, Redactor, Sha256, Statement, Status,
+    Binding, Bundle, CallStatus, CatalogItem, Claims, Extras, ItemKind, Lock, Observation,
+    Observed, Predicate, Readiness, Reason, Receipt, Redacted, Redactor, Sha256, Statement, Status,
 };
 use mcp_probe_review::ReleaseStatus;
 
@@ -25,6 +25,7 @@ use crate::{
 pub(super) struct LoadedReceipt {
     pub(super) id: Sha256,
     pub(super) statement: Statement,
+    pub(super) extras: Extras,
     pub(super) signatures: Vec<Result<Receipt, Reason>>,
 }
 
@@ -37,8 +38,14 @@ impl LoadedReceipt {
         let loaded = off_thread(move || {
             let bundles: Vec<_> = lines.iter().flat_map(|line| Bundle::parse(line)).collect();
             let statement = bundles.first()?.unverified_statement().ok()?;
+            let extras = Claims::parse(bundles.first()?.payload()).ok()?.extras;
             let admit = |bundle| Receipt::admit(bundle, &settings.policy, now());
-            Some(Self { id, statement, signatures: bundles.into_iter().map(admit).collect() })
+            Some(Self {
+                id,
+                statement,
+                extras,
+                signatures: bundles.into_iter().map(admit).collect(),
+            })
         });
         loaded.await.ok_or_else(missing)
     }
@@ -73,6 +80,7 @@ pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> P
                     }
                     pre #verify { (verify_command(*id, statement, readiness)) }
                 }
+                (access(&loaded.extras))
                 (probe(&readiness.observation))
                 (catalog(&readiness.observation))
                 @if let Some(lock) = &readiness.lock { (dependencies(lock)) }
@@ -113,7 +121,7 @@ fn status(status: Status) -> Markup {
 }
 
 fn facts(service: &Service, loaded: &LoadedReceipt, standing: &ReleaseStatus) -> Markup {
-    let LoadedReceipt { id, statement, signatures } = loaded;
+    let LoadedReceipt { id, statement, signatures, .. } = loaded;
     html! {
         section.card.padded { dl {
             dt { "This release now" }
@@ -164,6 +172,22 @@ fn setting(readiness: &Readiness) -> Markup {
             dd { @for fact in [&ci.repository, &ci.git_ref, &ci.commit, &ci.run_url].into_iter().flatten() { div { (fact) } } }
         }
     }
+}
+
+fn access(extras: &Extras) -> Markup {
+    html! { @if extras.permissions.is_some() || extras.observed.is_some() {
+        section.card.padded #access {
+            h2 { "What it may touch, and what it reached for" }
+            dl {
+                dt { "Declared" }
+                dd { (extras.permissions.as_ref().map_or("no permissions are declared".into(), |it| it.summary())) }
+                @for (heading, entries) in extras.observed.iter().flat_map(Observed::lists) {
+                    dt { "Seen: " (heading) }
+                    dd { @for entry in entries { div { code { (entry) } } } }
+                }
+            }
+        }
+    } }
 }
 
 fn probe(observation: &Observation) -> Markup {

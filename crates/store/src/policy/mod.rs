@@ -11,7 +11,7 @@ use std::{
 
 use mcp_probe_files as files;
 use mcp_probe_receipt::{
-    Demands, Pattern, Policy, Rule, Sha256, Span, TrustedSigner,
+    Demands, Literal, Pattern, Policy, Rule, SandboxTerms, Sha256, Span, TrustedSigner,
     keyless::TrustRoot,
     limits,
     policy_text::{PolicyText, Terms, TrustEntry},
@@ -110,6 +110,26 @@ impl Settings {
         [SYSTEM_POLICY.into()].into_iter().chain(env::var_os(STAND_IN_VARIABLE).map(PathBuf::from))
     }
 
+    /// Our keys, policies, receipts and packages, which no server may touch.
+    pub fn private_paths(home: &Home) -> Vec<PathBuf> {
+        // Each of the last three may be a link to somewhere else.
+        let within = [home.policy_file(), home.keys_dir(), home.packages_dir()];
+        let roots = home.roots().map(PathBuf::from).into_iter();
+        roots.chain(within).chain(Self::system_policy_files()).collect()
+    }
+
+    /// What the policy and the flags together ask of the sandbox for the subject called `name`.
+    /// Under a lock, the flags can grant only variables.
+    pub fn sandbox_terms(&self, name: &Literal, flags: &SandboxTerms) -> SandboxTerms {
+        let (mut terms, mut flags) = (self.policy.sandbox_terms(name), flags.clone());
+        if self.locked_by.is_some() && terms.is_on {
+            let env = std::mem::take(&mut flags.grants).env;
+            flags.grants.env = env;
+        }
+        terms.extend(&flags);
+        terms
+    }
+
     fn combine(system_file: &Layer, user_file: &Layer, overrides: &Overrides) -> Self {
         let (system, user) = (&system_file.text, &user_file.text);
         let by_flag = (!overrides.signers.is_empty()).then(|| {
@@ -153,8 +173,8 @@ impl Settings {
     }
 }
 
-/// Restrictions from every layer add up. Only `max-age` and `allow-warn` can loosen, and under a
-/// lock only the system file may use them so.
+/// Restrictions from every layer add up. Only `max-age`, `allow-warn` and grants can loosen, and
+/// under a lock only the system file may use them so.
 fn demands(
     system: &PolicyText,
     user: &PolicyText,
@@ -165,6 +185,8 @@ fn demands(
     let layers = [&system.terms, &user.terms, entry];
     layers.iter().for_each(|terms| terms.restrict(&mut demands));
     demands.allow_warn = [&system.terms.allow_warn[..], &entry.allow_warn[..]].concat();
+    demands.sandbox.grants.extend(&system.terms.grants);
+    demands.sandbox.grants.extend(&entry.grants);
     if system.locked {
         let ceiling = entry.max_age.or(system.terms.max_age).unwrap_or(demands.max_age);
         demands.max_age =
@@ -174,6 +196,7 @@ fn demands(
             max_age_flag.or(entry.max_age).or(user.terms.max_age).or(system.terms.max_age);
         demands.max_age = nearest.unwrap_or(demands.max_age);
         demands.allow_warn.extend_from_slice(&user.terms.allow_warn);
+        demands.sandbox.grants.extend(&user.terms.grants);
     }
     demands
 }

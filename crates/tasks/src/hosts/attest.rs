@@ -18,7 +18,7 @@ use super::{
     inventory::{Inventory, Item, Selection},
     outcome::{Mark, Outcome, Outcomes},
 };
-use crate::{Context, User, probe::fleet, readings};
+use crate::{Context, User, probe::watched, readings};
 
 /// Time for a person to log in on the page that a bridge such as mcp-remote opens.
 const LOGIN_WAIT: Duration = Duration::from_secs(120);
@@ -180,10 +180,8 @@ impl Attester<'_> {
         } else if let Some(why) = candidate.prepared.change_during_probe() {
             return Ok(Outcome::failed(NOT_SIGNED, item, why));
         }
-        let changes = candidate
-            .earlier
-            .as_ref()
-            .map(|earlier| history::changes(earlier.statement(), statement));
+        let changes =
+            candidate.earlier.as_ref().map(|earlier| history::changes(earlier.claims(), &claims));
         let mut details = changes.unwrap_or_default();
         if !details.is_empty() && !self.choice.yes {
             if !self.user.is_present() {

@@ -98,10 +98,14 @@ impl<'a> EntryChecker<'a> {
         let exec = (self.read_flags)(&flags)?;
         let is_usual = |flag: &String| {
             !flag.starts_with('-')
-                || ["--server", "--renew", "--warn-only"].contains(&flag.as_str())
+                || flag.starts_with("--allow-")
+                || ["--server", "--renew", "--warn-only", "--sandbox"].contains(&flag.as_str())
         };
         let gate = match flags.iter().all(is_usual) {
-            true => self.gate.for_server(exec.gate.server.clone()),
+            true => self
+                .gate
+                .for_server(exec.gate.server.clone())
+                .with_sandbox(exec.gate.sandbox.clone()),
             false => exec.gate.gate(self.context)?,
         };
         let decision = gate.preview(&launch)?;
@@ -138,7 +142,11 @@ impl EntryStatus {
     /// What would run that this receipt does not bind.
     pub(super) fn not_bound(&self) -> Vec<Redacted> {
         let asked = self.asked.as_ref().zip(self.basis());
-        asked.map(|((_, launch), (subject, _))| launch.not_bound(subject)).unwrap_or_default()
+        let not_bound = asked.map(|((_, launch), (subject, receipt))| {
+            let observed = receipt.claims().extras.observed.as_ref().and_then(|it| it.not_bound());
+            launch.not_bound(subject).into_iter().chain(observed).collect()
+        });
+        not_bound.unwrap_or_default()
     }
 
     /// Decides instead about what the launcher would fetch today, which is what runs with no gate.

@@ -1,7 +1,7 @@
 //! The receipt that a new probe is compared with, and how they differ.
 
 use mcp_probe_package::Launch;
-use mcp_probe_receipt::{Policy, Receipt, Redacted, Statement, diff};
+use mcp_probe_receipt::{Claims, Policy, Receipt, Redacted, diff};
 use mcp_probe_store::{Home, Reach};
 
 /// The newest passing receipt that the policy trusts for any version of the launch: of this series, or else of any.
@@ -35,14 +35,16 @@ pub(super) fn is_of_series(receipt: &Receipt, series: &str) -> bool {
 }
 
 /// Each change, with the old and the new text under it.
-pub(super) fn changes(earlier: &Statement, now: &Statement) -> Vec<Redacted> {
+pub(super) fn changes(earlier: &Claims, now: &Claims) -> Vec<Redacted> {
+    let is_risk = |change: &diff::Change| change.impact == diff::Impact::Risk;
     let lines = |change: diff::Change| {
         let text =
             |sign, text: &Option<Redacted>| text.as_ref().map(|text| format!("  {sign} {text}"));
         [Some(change.to_string()), text('-', &change.before), text('+', &change.after)]
     };
-    diff::statements(earlier, now)
+    diff::statements(&earlier.statement, &now.statement)
         .into_iter()
+        .chain(diff::extras(&earlier.extras, &now.extras).into_iter().filter(is_risk))
         .flat_map(lines)
         .flatten()
         .map(Redacted::scrub)

@@ -7,6 +7,7 @@ mod junit;
 pub(crate) mod launch;
 mod request;
 mod unsigned;
+pub(crate) mod watched;
 
 pub use self::{
     findings::Findings,

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 use mcp_probe_attest::{Confining, SigningKey};
 use mcp_probe_probe::{Declaration, Overrides, Purpose, ServerSpec};
+use mcp_probe_receipt::SandboxTerms;
 use mcp_probe_store::Settings;
 
 use super::renewer::{Choice, Outcome, Renewer};
@@ -16,13 +17,22 @@ pub(crate) fn before_launch(
     settings: &Settings,
     server: &Declaration,
     name: Option<&str>,
+    sandbox: &SandboxTerms,
 ) -> Result<bool> {
     let Some(key) = SigningKey::existing_local(home)? else {
         return Ok(false);
     };
     let mut settings = settings.clone();
     settings.policy.only_signers = Some(vec![key.as_signer()]);
-    let renewer = Renewer { home, user, settings, given: None, key: Some(&key), valid_for: None };
+    let renewer = Renewer {
+        home,
+        user,
+        settings,
+        given: None,
+        key: Some(&key),
+        valid_for: None,
+        sandbox: sandbox.clone(),
+    };
     let server = Declaration { name: name.map(Into::into), ..server.clone() };
     let spec = ServerSpec::new(server, &Overrides::default(), Purpose::Attest)?;
     match renewer.renew(Choice::named(spec, Confining::On), &mut HashSet::new())? {

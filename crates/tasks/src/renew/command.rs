@@ -27,8 +27,15 @@ pub fn renew(context: &Context, request: &RenewRequest) -> Result<Renewals> {
         .rules
         .extend(issuer.key().into_iter().flat_map(|key| Policy::trusting(key.as_signer()).rules));
     let given = given_evidence(&request.receipts, &settings.policy)?;
-    let renewer =
-        Renewer { home, user, settings, given, key: issuer.key(), valid_for: request.valid_for };
+    let renewer = Renewer {
+        home,
+        user,
+        settings,
+        given,
+        key: issuer.key(),
+        valid_for: request.valid_for,
+        sandbox: Default::default(),
+    };
 
     let (mut statements, mut refused, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     let mut is_undecided = false;

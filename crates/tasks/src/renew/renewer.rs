@@ -8,10 +8,10 @@ use mcp_probe_attest::{
 };
 use mcp_probe_gate::{Decision, Gate, Options};
 use mcp_probe_probe::ServerSpec;
-use mcp_probe_receipt::{Claims, Code, Evidence, Reason, Span};
+use mcp_probe_receipt::{Claims, Code, Evidence, Reason, SandboxTerms, Span};
 use mcp_probe_store::{Home, Settings};
 
-use crate::{User, probe::fleet};
+use crate::{User, probe::watched};
 
 /// One server to renew.
 pub(super) struct Choice {
@@ -35,6 +35,8 @@ pub(super) struct Renewer<'a> {
     pub(super) given: Option<Evidence>,
     pub(super) key: Option<&'a SigningKey>,
     pub(super) valid_for: Option<Span>,
+    /// What the flags ask of the sandbox, besides those that it was attested with.
+    pub(super) sandbox: SandboxTerms,
 }
 
 pub(super) enum Outcome {
@@ -55,6 +57,7 @@ impl Renewer<'_> {
         let Choice { mut spec, mut confining, is_optional } = choice;
         let mut options = Options::default();
         options.given.clone_from(&self.given);
+        options.sandbox = self.sandbox.clone();
         options.server.clone_from(&spec.server.name);
         let gate = Gate::new(self.home.clone(), self.settings.clone(), options)?;
         let refused = |reasons: Vec<Reason>| {
@@ -74,14 +77,20 @@ impl Renewer<'_> {
         if !seen.insert(earlier.receipt().id()) {
             return Ok(None);
         }
+        let mut sandbox = self.sandbox.clone();
         if let Some(saved) = SavedLaunch::of(self.home, earlier.receipt().statement()) {
             spec = saved.complete(spec)?;
             confining = confining.max(saved.confining());
+            // The flags of a start are the newer word.
+            if !sandbox.is_on {
+                sandbox = saved.sandbox;
+            }
         }
         let before = earlier.receipt().statement().readiness().context("it is no probe")?;
         spec.server.name = Some(before.server.raw().into());
 
-        let environment = ProbeEnvironment::new(self.home, self.key, confining);
+        let environment = ProbeEnvironment::new(self.home, self.key, confining)
+            .with_sandbox(&self.settings, &sandbox);
         let gate = gate.with_packages(environment.packages().for_probes());
         let runnable = match earlier.open(&gate, &launch)? {
             Ok(runnable) => runnable,
@@ -90,8 +99,7 @@ impl Renewer<'_> {
         let followed = (earlier.subject(), earlier.receipt(), earlier.attested());
         let prepared = PreparedServer::following(&environment, spec, followed, runnable)?;
         prepared.notices().iter().for_each(|notice| self.user.notice(&notice));
-        let reports =
-            fleet::probe_all(vec![(prepared.spec(), prepared.server())], None, self.user)?;
+        let reports = watched::probe_all(&[&prepared], None, self.user)?;
         let valid_for = self.valid_for.or(before.expires_at.map(|end| end.since(before.probed_at)));
         Ok(reports.first().map(|report| {
             let statement = prepared.claims(report, valid_for);

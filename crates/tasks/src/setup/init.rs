@@ -3,11 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
-use mcp_probe_probe::{Config, Draft, Overrides, Purpose, Report, Transport, discover};
-use mcp_probe_receipt::{Redactor, Status};
+use mcp_probe_attest::{Confining, PreparedServer, ProbeEnvironment};
+use mcp_probe_probe::{Config, Draft, Overrides, Purpose, Report, ServerSpec, Transport, discover};
+use mcp_probe_receipt::{Observed, Redactor, Status};
+use mcp_probe_store::Home;
 use serde_json::{Value, json};
 
-use super::scaffold::{self, Existing};
+use super::{
+    draft,
+    scaffold::{self, Existing},
+};
 use crate::{User, probe::launch, runtime};
 
 pub struct InitRequest {
@@ -47,10 +52,20 @@ pub fn init(request: &InitRequest, user: &dyn User) -> Result<Initialised> {
     let mut sidecar = scaffold::placeholder_sidecar();
     let mut drafts = Vec::new();
     if request.discover {
-        drafts = match find_tools(&config, user)? {
-            Ok(drafts) => drafts,
+        let observed;
+        (drafts, observed) = match find_tools(&config, user)? {
+            Ok(found) => found,
             Err(report) => return Ok(Initialised::DiscoveryFailed(report)),
         };
+        if let Some(observed) = observed {
+            let is_all_seen = drafts.iter().all(|draft| draft.entry.get("skip").is_none());
+            let permissions = draft::permissions(&observed, &request.env, is_all_seen);
+            user.notice(&format!(
+                "drafted its permissions from what it did: {}\nadd what it needs on other paths through its code, since hosts will hold it to them",
+                permissions.summary()
+            ));
+            server["permissions"] = json!(permissions);
+        }
         let names: Value = drafts.iter().map(|draft| draft.tool.as_str()).collect();
         server["expectedTools"] = names.clone();
         if request.lock_tools {
@@ -79,13 +94,36 @@ pub fn init(request: &InitRequest, user: &dyn User) -> Result<Initialised> {
     Ok(Initialised::Written(Written { files, has_new_sidecar, drafts }))
 }
 
-fn find_tools(config: &Config, user: &dyn User) -> Result<Result<Vec<Draft>, Box<Report>>> {
+type Found = (Vec<Draft>, Option<Observed>);
+
+/// `None` for a server that cannot be bound or does not run confined. It is then tried as it is.
+fn discover_watched(spec: &ServerSpec) -> Result<Option<(Report, Vec<Draft>, Option<Observed>)>> {
+    let Ok(home) = Home::discover() else { return Ok(None) };
+    let environment = ProbeEnvironment::new(&home, None, Confining::On);
+    let prepared = PreparedServer::prepare(&environment, spec.clone(), &Default::default());
+    let Some(prepared) = prepared.ok().filter(|it| it.observed().is_some()) else {
+        return Ok(None);
+    };
+    loop {
+        let (report, drafts) =
+            runtime::until_interrupted(discover(prepared.spec(), prepared.server()))?;
+        // This ends, since a server may have only so many folders.
+        if !prepared.make_room()? {
+            return Ok(drafts.map(|drafts| (report, drafts, prepared.observed())));
+        }
+    }
+}
+
+fn find_tools(config: &Config, user: &dyn User) -> Result<Result<Found, Box<Report>>> {
     let specs = config.specs(&Overrides::default(), Purpose::Report, None);
     let specs = specs.context("discovery cannot start, so nothing was written")?;
     let spec = specs.first().context("the config has no server")?;
-    let (report, drafts) = runtime::until_interrupted(discover(spec, launch::server(spec, user)?))?;
-    let Some(drafts) = drafts else {
-        return Ok(Err(Box::new(report)));
+    let (report, drafts, observed) = match discover_watched(spec)? {
+        Some(found) => found,
+        None => match runtime::until_interrupted(discover(spec, launch::server(spec, user)?))? {
+            (report, Some(drafts)) => (report, drafts, None),
+            (report, None) => return Ok(Err(Box::new(report))),
+        },
     };
     // The warnings of calls became skips. Any other will be there in the first CI run.
     let is_of_calls = |name: &str| name == "Tool call dry-run";
@@ -96,7 +134,7 @@ fn find_tools(config: &Config, user: &dyn User) -> Result<Result<Vec<Draft>, Box
     {
         user.notice(&format_args!("{}: {}", check.name, check.message));
     }
-    Ok(Ok(drafts))
+    Ok(Ok((drafts, observed)))
 }
 
 impl InitRequest {

@@ -1,6 +1,7 @@
 //! `init` and `doctor`: a project's config, sidecar and workflow.
 
 mod doctor;
+mod draft;
 mod init;
 mod scaffold;
 mod workflow;

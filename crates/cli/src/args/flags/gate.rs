@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use mcp_probe_receipt::Time;
 use mcp_probe_tasks::{probe, verify::GateRequest};
 
-use super::trust::TrustOptions;
+use super::{sandbox::SandboxOptions, trust::TrustOptions};
 
 // A server, named as for a probe.
 #[derive(clap::Args)]
@@ -46,6 +46,8 @@ pub(crate) struct GateOptions {
     #[arg(long)]
     offline: bool,
     #[command(flatten)]
+    sandbox: SandboxOptions,
+    #[command(flatten)]
     trust: TrustOptions,
 }
 
@@ -57,8 +59,30 @@ impl From<ServerWords> for probe::ServerWords {
 
 impl GateOptions {
     pub(crate) fn request(self) -> GateRequest {
-        let Self { launch, receipts, server, at, header, header_env, deep, offline, trust } = self;
-        let (launch, trust) = (launch.into(), trust.choice());
-        GateRequest { launch, receipts, server, at, header, header_env, deep, offline, trust }
+        let Self {
+            launch,
+            receipts,
+            server,
+            at,
+            header,
+            header_env,
+            deep,
+            offline,
+            sandbox,
+            trust,
+        } = self;
+        let (launch, sandbox, trust) = (launch.into(), sandbox.terms(), trust.choice());
+        GateRequest {
+            launch,
+            receipts,
+            server,
+            at,
+            header,
+            header_env,
+            deep,
+            offline,
+            sandbox,
+            trust,
+        }
     }
 }

@@ -2,12 +2,14 @@
 
 mod gate;
 mod probe;
+mod sandbox;
 mod signing;
 mod trust;
 
 pub(crate) use self::{
     gate::{GateOptions, ServerWords},
     probe::{ProbeOptions, TransportName},
+    sandbox::SandboxOptions,
     signing::{IssueOptions, SigningOptions},
     trust::{PolicyOptions, TrustOptions},
 };

@@ -144,6 +144,7 @@ impl Image {
             }
         }
         runnable.push((network == Network::Offline).then_some("--pull=never"));
+        runnable.end_of_engine_flags = Some(runnable.arguments.len());
         runnable.push([self.container.image.pinned(sha256_of(subject)?)]);
         runnable.push(invocation.arguments);
         Ok(runnable)

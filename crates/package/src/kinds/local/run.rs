@@ -17,10 +17,11 @@ impl Start {
         root: Option<&Path>,
         subject: &Subject,
     ) -> Result<Runnable> {
+        let local = Some(root.unwrap_or(&self.code).to_owned());
         let Some(interpreter) = &self.interpreter else {
             let mut runnable = Runnable::new(self.code.clone(), invocation.environment);
             runnable.push(invocation.arguments);
-            return Ok(runnable);
+            return Ok(Runnable { local, ..runnable });
         };
         let program =
             invocation.programs().find(&interpreter.program, &self.code.to_string_lossy())?;
@@ -39,6 +40,7 @@ impl Start {
             runnable.environment.unset("PYTHONDONTWRITEBYTECODE");
             if interpreter.language == Language::Python {
                 runnable.compiles_at_start = true;
+                runnable.bytecode = Some(bytecode.clone());
                 runnable.push(["-X".into(), format!("pycache_prefix={}", bytecode.display())]);
                 // `-m` imports from the working directory first.
                 let is_elsewhere = !invocation.environment.cwd.starts_with(root);
@@ -55,7 +57,7 @@ impl Start {
             runnable.push([script]);
         }
         runnable.push(invocation.arguments);
-        Ok(runnable)
+        Ok(Runnable { local, ..runnable })
     }
 
     /// Such as `python 3.11.7`.

@@ -1,0 +1,10 @@
+//! The sandbox as a user meets it: flags, declarations, the policy, and what receipts record.
+//! The mechanism's own tests are in `crates/sandbox`.
+
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used)]
+
+mod declaring;
+mod enforcing;
+mod observing;
+mod turncoat;
