@@ -7,6 +7,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use mcp_probe_client::Logins;
 use mcp_probe_package::Packages;
 use mcp_probe_receipt::{Binding, Confinement, Literal, SandboxTerms};
 use mcp_probe_sandbox::{Confiner, Enforcement, Protected};
@@ -30,9 +31,11 @@ pub struct ProbeEnvironment {
     pub(crate) sandbox: Arc<dyn Fn(&Literal) -> SandboxTerms + Send + Sync + RefUnwindSafe>,
     /// The part of that which flags asked for.
     pub(crate) flags: SandboxTerms,
+    pub(crate) logins: Logins,
     confining: Confining,
     /// A signing key in the working directory. Hiding it would stop the server from making files there.
     pub(crate) exposed_key: Option<PathBuf>,
+    allows_catalog_only: bool,
 }
 
 impl ProbeEnvironment {
@@ -61,8 +64,10 @@ impl ProbeEnvironment {
         Self {
             home: home.clone(),
             protected,
+            logins: Logins::at(home.logins_dir()),
             sandbox,
             flags: SandboxTerms::default(),
+            allows_catalog_only: false,
             confining,
             exposed_key,
         }
@@ -78,11 +83,19 @@ impl ProbeEnvironment {
         Self { sandbox, flags: flags.clone(), ..self }
     }
 
+    /// Whether a command that cannot be bound is attested by its words.
+    pub fn allowing_catalog_only(self, allows_catalog_only: bool) -> Self {
+        Self { allows_catalog_only, ..self }
+    }
+
     /// The store, with install scripts confined like the server itself.
     pub fn packages(&self) -> Packages {
         // Made on first use: most starts install nothing.
         let (environment, confiner) = (self.clone(), OnceLock::new());
-        Packages::new(self.home.packages_dir()).confining(move |command, writable| {
+        let packages = Packages::new(self.home.packages_dir());
+        let packages =
+            if self.allows_catalog_only { packages.allowing_catalog_only() } else { packages };
+        packages.confining(move |command, writable| {
             match confiner.get_or_init(|| environment.confiner(Binding::Closure)) {
                 Ok(confiner) => confiner.apply(command, Some(writable), &[]),
                 Err(error) => Err(io::Error::other(error.to_string())),

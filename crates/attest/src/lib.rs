@@ -14,7 +14,7 @@ mod watch;
 
 pub use environment::{Confining, ProbeEnvironment};
 pub use keys::{KeyOrigin, SigningKey};
-pub use prepared_server::{PreparedServer, launch_of};
+pub use prepared_server::{PreparedServer, any_launch_of, launch_of};
 #[allow(deprecated)]
 pub use renamed::{Bench, Recipe, Specimen};
 pub use renewal::{as_failure, check_renewal};

@@ -51,6 +51,18 @@ struct Bytes {
 
 /// Reads a declared server's target or command.
 pub fn launch_of(server: &Declaration) -> Result<Launch, package::Error> {
+    read_launch(server, Launch::from_command)
+}
+
+/// The same, keeping a command that cannot be bound, since it may have a catalog-only receipt.
+pub fn any_launch_of(server: &Declaration) -> Result<Launch, package::Error> {
+    read_launch(server, Launch::from_any_command)
+}
+
+fn read_launch(
+    server: &Declaration,
+    read_command: fn(&[String], Context) -> Result<Launch, package::Error>,
+) -> Result<Launch, package::Error> {
     let context = Context {
         cwd: server.cwd.clone().unwrap_or_default(),
         env: server.env.clone().into_iter().collect(),
@@ -58,9 +70,7 @@ pub fn launch_of(server: &Declaration) -> Result<Launch, package::Error> {
     };
     match &server.target {
         Target::Named(target) => Launch::from_target(target, &server.server_args, context),
-        Target::Command(words) => {
-            Launch::from_command(&[words, &server.server_args[..]].concat(), context)
-        }
+        Target::Command(words) => read_command(&[words, &server.server_args[..]].concat(), context),
     }
 }
 
@@ -72,7 +82,7 @@ impl PreparedServer {
         options: &package::Options,
     ) -> Result<Self, Error> {
         check_sidecar(&spec)?;
-        let launch = launch_of(&spec.server)?;
+        let launch = any_launch_of(&spec.server)?;
         let packages = environment.packages();
         let asked_at = SystemTime::now().into();
         let prepared = packages.prepare(&launch, options)?;
@@ -131,7 +141,7 @@ impl PreparedServer {
             tags: earlier.claims().tags(),
             earlier: Some(attested.clone()),
         };
-        let launch = launch_of(&spec.server)?;
+        let launch = any_launch_of(&spec.server)?;
         Self::new(environment, spec, launch, environment.packages(), bytes)
     }
 
@@ -151,7 +161,8 @@ impl PreparedServer {
                 let no_url = || Error::Undecided("give a URL as the target, without --".into());
                 let remote =
                     Confinement { mechanism: "remote".into(), enforced: Vec::new(), note: None };
-                (Server::Http(spec.http_server()?.ok_or_else(no_url)?), remote, None)
+                let server = spec.http_server()?.ok_or_else(no_url)?;
+                (Server::Http(server.with_logins(&environment.logins)), remote, None)
             }
             Some(runnable) => {
                 notices.extend(runnable.notices().iter().map(ToString::to_string));
@@ -235,6 +246,12 @@ impl PreparedServer {
             Some(earlier) => fields::still_attested(report.fields(), earlier),
             None => report.fields().to_vec(),
         });
+        claims.extras.variations = match &self.bytes.earlier {
+            Some(earlier) => {
+                earlier.variations_covering(&report.observation().catalog, report.variations())
+            }
+            None => report.variations().to_vec(),
+        };
         claims
     }
 
@@ -260,6 +277,8 @@ impl PreparedServer {
                 .launch
                 .server_arguments()
                 .iter()
+                // Inline code may hold a secret in any form.
+                .filter(|_| !subject.name.is_catalog_only())
                 .map(|argument| redactor.text(argument))
                 .collect(),
             lock: lock.clone(),

@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
+use mcp_probe_probe::is_about_cost;
 use mcp_probe_receipt::{
-    Call, CallStatus, Check, Code, Observation, Predicate, Reason, Statement, Status, diff,
+    Call, CallStatus, Check, Code, Observation, Predicate, Reason, Redacted, Statement, Status,
+    diff,
 };
 
 /// Refuses unless the catalog is unchanged, the calls that passed still pass, and no warning is new.
@@ -39,7 +41,14 @@ pub fn check_renewal(earlier: &Observation, now: &Observation) -> Result<(), Rea
             let position = exact.or_else(|| calls.iter().position(|again| fits(again)))?;
             Some(calls.swap_remove(position))
         };
-        if names.iter().any(|name| take(*name).is_some()) {
+        let may_cost = |name: &&Redacted| {
+            now.coverage
+                .skipped
+                .iter()
+                .any(|it| it.tool == **name && is_about_cost(it.reason.as_str()))
+        };
+        // An older version called tools that may cost money.
+        if names.iter().any(|name| take(*name).is_some()) || names.iter().any(may_cost) {
             continue;
         }
         let mut others = now.calls.iter().filter(|again| again.status != CallStatus::Pass);

@@ -2,16 +2,19 @@
 //!
 //! A catalog may depend on the protocol revision and on the client's capabilities. Each way of
 //! connecting costs a start, so the extremes are tried first, and the ways between them only when
-//! the extremes differ.
+//! the extremes differ. Likewise a way is repeated, in another time zone or directory, only when its
+//! catalog gives a sign of varying.
 
 use std::collections::BTreeSet;
 
-use mcp_probe_receipt::{Catalog, CatalogItem, ItemKind, Redactor, Variant};
+use mcp_probe_receipt::{Catalog, CatalogItem, ItemKind, Redactor, Variant, Variation};
 use serde_json::Value;
 
 use crate::{
     Error, Failure, Introduction, List, Options, Server, Session, fields,
+    locality::{Directory, Elsewhere, locality_of},
     session::revision::{Capability, ClientProfile, LEGACY, MODERN},
+    sightings::Sightings,
 };
 
 const METHOD_NOT_FOUND: i64 = -32601;
@@ -40,6 +43,8 @@ pub struct Recorded {
     pub catalog: Catalog,
     /// The text of its handshakes, other than the instructions.
     pub fields: Vec<CatalogItem>,
+    /// Where starts differed. The catalog has only the first value that was seen there.
+    pub variations: Vec<Variation>,
     pub missed: Vec<MissedVariant>,
 }
 
@@ -49,10 +54,19 @@ pub async fn list_catalog(
     options: &Options,
     redactor: &Redactor,
 ) -> Result<(Catalog, Vec<MissedVariant>), Failure> {
+    let Recorded { catalog, missed, .. } = list_variants(server, options, redactor).await?;
+    Ok((catalog, missed))
+}
+
+/// [`list_catalog`], with all that was recorded.
+pub async fn list_variants(
+    server: &Server,
+    options: &Options,
+    redactor: &Redactor,
+) -> Result<Recorded, Failure> {
     let session = Session::connect(server, options).await?;
-    let (introduction, tools, prompts) = list_and_close(session).await?;
-    let first = Listed { introduction: &introduction, tools: &tools, prompts: &prompts };
-    Ok(record_catalog(server, options, first, redactor).await)
+    let listing = list_and_close(session, LateTools::NotSeen).await?;
+    Ok(record_variants(server, options, listing.as_listed(), redactor).await)
 }
 
 /// The catalog of `first` and of every other variant. Close the first session before this: a server
@@ -74,9 +88,21 @@ pub async fn record_variants(
     first: Listed<'_>,
     redactor: &Redactor,
 ) -> Recorded {
-    let mut survey = Survey { server, options, redactor, recorded: Recorded::default() };
-    let plain = survey.record(first, &[]);
+    let command = if let Server::Stdio(launcher) = server { launcher().ok() } else { None };
+    let mut survey = Survey {
+        server,
+        options,
+        redactor: redactor.clone(),
+        late_tools: if first.introduction.has_late_tools {
+            LateTools::Awaited
+        } else {
+            LateTools::NotSeen
+        },
+        sightings: Sightings::new(command.map(|command| locality_of(&command)).unwrap_or_default()),
+        recorded: Recorded::default(),
+    };
     let revision = first.introduction.protocol_version;
+    let plain = survey.record(first, &ClientProfile::plain(revision)).await;
     survey.capabilities(revision, &plain).await;
     if revision != MODERN {
         survey.older_revisions(revision, &plain).await;
@@ -93,27 +119,49 @@ pub async fn record_variants(
             survey.older_revisions(revision, &plain).await;
         }
     }
-    survey.recorded
+    Recorded { variations: survey.sightings.variations(&survey.redactor), ..survey.recorded }
 }
 
-impl Listed<'_> {
+impl<'a> Listed<'a> {
     /// The catalog of this one variant.
     pub fn to_catalog(self, redactor: &Redactor) -> Catalog {
         let mut catalog = Catalog::default();
-        self.add_to(&mut catalog, &[], redactor);
+        catalog.record(self.variant(&[]), self.definitions(), redactor);
         catalog
     }
 
-    fn add_to(self, catalog: &mut Catalog, capabilities: &[Capability], redactor: &Redactor) {
-        let variant = Variant {
+    fn variant(self, capabilities: &[Capability]) -> Variant {
+        Variant {
             protocol_version: self.introduction.protocol_version.into(),
             capabilities: capabilities.iter().map(|capability| capability.name().into()).collect(),
-        };
+        }
+    }
+
+    fn definitions(self) -> impl Iterator<Item = (ItemKind, &'a Value)> {
         let tools = self.tools.iter().map(|tool| (ItemKind::Tool, tool));
         let prompts = self.prompts.iter().map(|prompt| (ItemKind::Prompt, prompt));
         let instructions = self.introduction.instructions().map(|it| (ItemKind::Instructions, it));
-        catalog.record(variant, tools.chain(prompts).chain(instructions), redactor);
+        tools.chain(prompts).chain(instructions)
     }
+}
+
+struct Listing {
+    introduction: Introduction,
+    tools: Vec<Value>,
+    prompts: Vec<Value>,
+}
+
+impl Listing {
+    fn as_listed(&self) -> Listed<'_> {
+        Listed { introduction: &self.introduction, tools: &self.tools, prompts: &self.prompts }
+    }
+}
+
+/// Only a server that added tools late in its first session is waited for again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum LateTools {
+    NotSeen,
+    Awaited,
 }
 
 /// The digests that one variant offered.
@@ -122,7 +170,9 @@ type Offer = BTreeSet<mcp_probe_receipt::Sha256>;
 struct Survey<'a> {
     server: &'a Server,
     options: &'a Options,
-    redactor: &'a Redactor,
+    redactor: Redactor,
+    late_tools: LateTools,
+    sightings: Sightings,
     recorded: Recorded,
 }
 
@@ -158,14 +208,13 @@ impl Survey<'_> {
         let listing = match Session::connect_as(self.server, self.options, profile.clone()).await {
             Err(failure) if is_refusal(&failure.error) => return None,
             Err(failure) => Err(failure),
-            Ok(session) => list_and_close(session).await,
+            Ok(session) => list_and_close(session, self.late_tools).await,
         };
         match listing {
-            Ok((introduction, tools, prompts)) => {
-                let listed =
-                    Listed { introduction: &introduction, tools: &tools, prompts: &prompts };
-                Some((introduction.protocol_version, self.record(listed, &profile.capabilities)))
-            }
+            Ok(listing) => Some((
+                listing.introduction.protocol_version,
+                self.record(listing.as_listed(), &profile).await,
+            )),
             Err(Failure { error, .. }) => {
                 let names = profile.capabilities.iter().map(|capability| capability.name());
                 let variant = [profile.revision].into_iter().chain(names).collect::<Vec<_>>();
@@ -175,15 +224,47 @@ impl Survey<'_> {
         }
     }
 
-    fn record(&mut self, listed: Listed<'_>, capabilities: &[Capability]) -> Offer {
-        let mut redactor = self.redactor.clone();
+    /// Lists again as `profile`, elsewhere, and calls nothing. A server that does not start there gets no slot.
+    async fn repeat(&mut self, profile: &ClientProfile, directory: Directory) {
+        self.sightings.note_repeat(profile);
+        let second_choice = (directory == Directory::Other).then_some(Directory::Same);
+        for directory in [directory].into_iter().chain(second_choice) {
+            if let Ok(elsewhere) = Elsewhere::new(self.server, directory)
+                && let Ok(session) =
+                    Session::connect_as(&elsewhere.server, self.options, profile.clone()).await
+                && let Ok(listing) = list_and_close(session, self.late_tools).await
+            {
+                return self.sightings.learn(
+                    profile,
+                    listing.as_listed().definitions(),
+                    &elsewhere.locality,
+                );
+            }
+        }
+    }
+
+    async fn record(&mut self, listed: Listed<'_>, profile: &ClientProfile) -> Offer {
+        while let Some(earlier) = self.sightings.doubt(listed.definitions()) {
+            self.repeat(&earlier, Directory::Same).await;
+        }
+        let noted = Vec::from_iter(
+            listed.definitions().map(|(kind, it)| (kind, self.sightings.note(kind, it, profile))),
+        );
+        if let Some(directory) = self.sightings.local_text(profile) {
+            self.repeat(profile, directory).await;
+        }
+        let redactor = &mut self.redactor;
         self.server.obtained_secrets().iter().for_each(|secret| redactor.add_secret(secret));
         let names = listed.tools.iter().chain(listed.prompts).filter_map(|it| it["name"].as_str());
         redactor.spare_names(names);
         let Recorded { catalog, fields, .. } = &mut self.recorded;
         let position = u32::try_from(catalog.variants.len()).unwrap_or(u32::MAX);
-        listed.add_to(catalog, capabilities, &redactor);
-        fields::record(fields, &listed.introduction.result, position, &redactor);
+        catalog.record(
+            listed.variant(&profile.capabilities),
+            noted.iter().map(|(kind, it)| (*kind, it)),
+            redactor,
+        );
+        fields::record(fields, &listed.introduction.result, position, redactor);
         let items = ItemKind::ALL.into_iter().flat_map(|kind| catalog.items(kind));
         let offered = items.filter(|item| item.variants.last() == Some(&position));
         offered.map(|item| item.digest).collect()
@@ -195,18 +276,20 @@ fn is_refusal(error: &Error) -> bool {
     matches!(error, Error::Rpc { .. } | Error::Http { status: 400 | 404 | 405, .. })
 }
 
-async fn list_and_close(
-    mut session: Session,
-) -> Result<(Introduction, Vec<Value>, Vec<Value>), Failure> {
+async fn list_and_close(mut session: Session, late_tools: LateTools) -> Result<Listing, Failure> {
     let introduction = session.introduction().clone();
     let lists = async {
-        let tools = list_if_any(&mut session, List::Tools).await?;
+        let mut tools = list_if_any(&mut session, List::Tools).await?;
+        if late_tools == LateTools::Awaited {
+            // A host may be shown either list.
+            tools.extend(session.late_tools(&tools).await?.unwrap_or_default());
+        }
         Ok((tools, list_if_any(&mut session, List::Prompts).await?))
     };
     let lists = lists.await;
     let output = session.close().await;
     match lists {
-        Ok((tools, prompts)) => Ok((introduction, tools, prompts)),
+        Ok((tools, prompts)) => Ok(Listing { introduction, tools, prompts }),
         Err(error) => Err(Failure { error, output: output.into() }),
     }
 }

@@ -92,6 +92,8 @@ pub enum AuthStep {
     ServerMetadata,
     ClientAssertion,
     Token,
+    Registration,
+    Browser,
 }
 
 impl fmt::Display for AuthStep {
@@ -101,6 +103,8 @@ impl fmt::Display for AuthStep {
             Self::ServerMetadata => "the authorisation server metadata",
             Self::ClientAssertion => "the client assertion",
             Self::Token => "the token request",
+            Self::Registration => "the client's registration",
+            Self::Browser => "the login in the browser",
         })
     }
 }

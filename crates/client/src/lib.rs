@@ -10,19 +10,26 @@ mod error;
 pub mod fields;
 mod http;
 mod link;
+mod locality;
+mod login;
 mod message;
 mod output;
 mod server;
 mod session;
+mod sightings;
 mod stdio;
 mod transport;
 mod value;
 
-pub use catalog::{Listed, MissedVariant, Recorded, list_catalog, record_catalog, record_variants};
+pub use catalog::{
+    Listed, MissedVariant, Recorded, list_catalog, list_variants, record_catalog, record_variants,
+};
 pub use error::{AuthStep, Error, Failure};
 pub use http::{
-    ClientCredentials, ClientProof, Discovery, HttpServer, HttpTransport, header_annotation_fault,
+    ClientCredentials, ClientProof, Discovery, HttpServer, HttpTransport, LoggedIn, LoggedOut,
+    LoginChoice, Logins, header_annotation_fault,
 };
+pub use login::log_in;
 pub use output::{Output, StderrLine, StderrRule};
 pub use server::{Options, Server};
 pub use session::{Introduction, List, Session};
@@ -34,6 +41,7 @@ pub use transport::Transport;
 pub mod relay {
     pub use crate::{
         http::HttpLink,
+        locality::locality_of,
         stdio::{ProcessGroup, exit_like},
         transport::Event,
         value::parse_bounded,

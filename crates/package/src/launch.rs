@@ -2,12 +2,14 @@
 
 use std::{fmt, path::PathBuf};
 
-use mcp_probe_receipt::{AttestedRelease, Binding, Literal, Lock, Redacted, Statement, Subject};
+use mcp_probe_receipt::{
+    AttestedRelease, Binding, Code, Literal, Lock, Reason, Redacted, Statement, Subject,
+};
 
 use crate::{
     command,
-    error::{At as _, Result},
-    kinds::{self, kind::Kind, launch_parts::LaunchParts},
+    error::{At as _, Error, Result},
+    kinds::{self, catalog_only::CatalogOnly, kind::Kind, launch_parts::LaunchParts},
     process::environment::Environment,
     spec::Parsed,
 };
@@ -23,18 +25,86 @@ pub struct Context {
     pub subject: Option<PathBuf>,
 }
 
+impl Context {
+    fn environment(&self) -> Result<Environment> {
+        let cwd = std::path::Path::new(".").join(&self.cwd);
+        let mut environment = Environment::new(cwd.canonicalize().at(&self.cwd)?);
+        self.env.iter().for_each(|(name, value)| environment.set(name, value));
+        Ok(environment)
+    }
+}
+
 /// What a host or a person asked to start.
 pub struct Launch {
     pub(crate) kind: Box<dyn Kind>,
     pub(crate) environment: Environment,
     pub(crate) arguments: Vec<String>,
     variables: Vec<(String, String)>,
+    /// Why the command could not be read, if so.
+    pub(crate) unbound: Option<Reason>,
+    /// The same command as mere words, and their subject, in case its code cannot be bound.
+    pub(crate) as_written: Option<(Subject, Box<Launch>)>,
 }
 
 impl Launch {
     /// A command exactly as a host's config has it.
     pub fn from_command(command: &[String], context: Context) -> Result<Self> {
         Self::new(command::parse(command)?, context)
+    }
+
+    /// The same, but a command that cannot be bound is refused only later, and not if it has a
+    /// catalog-only receipt.
+    pub fn from_any_command(command: &[String], context: Context) -> Result<Self> {
+        let launch = match Self::from_command(command, context.clone()) {
+            Ok(launch) if !matches!(launch.binding(), Binding::Tree | Binding::File) => {
+                return Ok(launch);
+            }
+            Err(Error::Refused(reason)) if reason.code == Code::Unbound => {
+                Self { unbound: Some(reason), ..*Self::of_words(command, &context)?.1 }
+            }
+            launch => launch?,
+        };
+        Ok(Self { as_written: Some(Self::of_words(command, &context)?), ..launch })
+    }
+
+    fn of_words(command: &[String], context: &Context) -> Result<(Subject, Box<Self>)> {
+        let (set, program) = command::outline(command);
+        let kind = CatalogOnly::new(
+            command,
+            program.as_ref().or(command.first()).map_or("", String::as_str),
+        );
+        let (subject, mut environment) = (kind.subject.clone(), context.environment()?);
+        environment.drop_loaders();
+        let launch = Self {
+            kind: Box::new(kind),
+            environment,
+            arguments: command.iter().skip(1).cloned().collect(),
+            variables: [context.env.clone(), set].concat(),
+            unbound: None,
+            as_written: None,
+        };
+        Ok((subject, Box::new(launch)))
+    }
+
+    /// What a catalog-only receipt for this command would be about.
+    pub fn catalog_only_subject(&self) -> Option<&Subject> {
+        self.as_written.as_ref().map(|(subject, _)| subject)
+    }
+
+    /// This launch as `subject` reads it.
+    pub(crate) fn read_as(&self, subject: &Subject) -> &Self {
+        match &self.as_written {
+            Some((words, launch))
+                if words.digest.matches(&subject.digest) && subject.binding == words.binding =>
+            {
+                launch
+            }
+            _ => self,
+        }
+    }
+
+    pub(crate) fn check_was_read(&self) -> Result<()> {
+        self.unbound.clone().map_or(Ok(()), |reason| Err(reason.into()))
     }
 
     /// An npm package, a script, a URL, a `.tgz`, a `.whl` or a purl.
@@ -44,10 +114,8 @@ impl Launch {
     }
 
     fn new(parsed: Parsed, context: Context) -> Result<Self> {
-        let cwd = std::path::Path::new(".").join(&context.cwd);
-        let mut environment = Environment::new(cwd.canonicalize().at(&context.cwd)?);
+        let mut environment = context.environment()?;
         let mut variables = context.env;
-        variables.iter().for_each(|(name, value)| environment.set(name, value));
         for (name, value) in parsed.variables {
             match value {
                 Some(value) => {
@@ -65,7 +133,7 @@ impl Launch {
         };
         let kind = kinds::of(parsed.form, context.subject.as_deref(), parts)?;
         environment.drop_loaders();
-        Ok(Self { kind, environment, arguments, variables })
+        Ok(Self { kind, environment, arguments, variables, unbound: None, as_written: None })
     }
 
     pub fn binding(&self) -> Binding {
@@ -126,7 +194,11 @@ impl Launch {
     ///
     /// `subject` is one that [`crate::Packages`] identified, prepared or opened for this launch.
     pub fn not_bound(&self, subject: &Subject) -> Vec<Redacted> {
-        abridged(self.kind.not_bound(subject, &self.arguments, &self.environment.cwd))
+        abridged(self.read_as(subject).kind.not_bound(
+            subject,
+            &self.arguments,
+            &self.environment.cwd,
+        ))
     }
 
     /// What a receipt does not cover when this command is run as written, without `exec`.

@@ -5,7 +5,7 @@
 //! of signatures or policy: it starts a server only for a probe, or on the verdict's word.
 //!
 //! Each module uses only those before it: `error`, `options`, `progress`, `files`, `process`, `spec`,
-//! `command`, `store`, `runnable`, `kinds`, `launch`, `packages`.
+//! `command`, `store`, `runnable`, `kinds`, `launch`, `sandboxed`, `packages`.
 
 mod command;
 mod error;
@@ -33,6 +33,9 @@ pub use self::{
     spec::Release,
     store::Collected,
 };
+
+#[doc(hidden)]
+pub use self::sandboxed::{Bytecode, Sandboxed};
 
 /// Reads a command line without touching the disk, for fuzzing.
 #[doc(hidden)]

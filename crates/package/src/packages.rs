@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use mcp_probe_receipt::{Redacted, Sha256, Statement, Subject, Verified};
+use mcp_probe_receipt::{Code, Reason, Redacted, Sha256, Statement, Subject, Verified};
 
 use crate::{
     error::{At as _, Error, Result},
@@ -29,6 +29,7 @@ pub struct Packages {
     root: PathBuf,
     confine: Option<Arc<Confine>>,
     is_for_probes: bool,
+    allows_catalog_only: bool,
 }
 
 impl Packages {
@@ -39,6 +40,7 @@ impl Packages {
             root: std::path::absolute(&root).unwrap_or(root),
             confine: None,
             is_for_probes: false,
+            allows_catalog_only: false,
         }
     }
 
@@ -54,6 +56,11 @@ impl Packages {
     /// Makes `open` give a scratch copy, as `prepare` does, and leave the server's data alone.
     pub fn for_probes(self) -> Self {
         Self { is_for_probes: true, ..self }
+    }
+
+    /// Makes `prepare` take a command whose code cannot be bound as its words.
+    pub fn allowing_catalog_only(self) -> Self {
+        Self { allows_catalog_only: true, ..self }
     }
 
     /// What the launcher would run now. Never empty, and the usual reading comes first.
@@ -73,13 +80,45 @@ impl Packages {
                 "leave out --offline, or name the package file",
             ));
         }
+        let found = self.identify_code(launch, statements, depth);
+        let is_attested =
+            |words: &&Subject| statements.iter().any(|s| s.digest.matches(&words.digest));
+        match (found, launch.catalog_only_subject().filter(is_attested)) {
+            (Err(error), Some(words)) if is_unbound(&error) => Ok(vec![words.clone()]),
+            (found, _) => found.map_err(|error| offering_catalog_only(launch, error)),
+        }
+    }
+
+    fn identify_code(
+        &self,
+        launch: &Launch,
+        statements: &[&Statement],
+        depth: Depth,
+    ) -> Result<Vec<Subject>> {
+        launch.check_was_read()?;
         launch.kind.identify(self.invocation_of(launch), statements, depth)
     }
 
     /// Resolves, installs and hashes a launch for a probe. A damaged copy is replaced.
     /// A package is probed in a scratch copy.
     pub fn prepare(&self, launch: &Launch, options: &Options) -> Result<Prepared> {
-        launch.kind.prepare(self.invocation_of(launch), options)
+        let prepare = |launch: &Launch| {
+            launch.check_was_read()?;
+            launch.kind.prepare(self.invocation_of(launch), options)
+        };
+        // A receipt for the words counts only where `identify` finds no code to bind.
+        let has_no_code =
+            || self.identify_code(launch, &[], Depth::Quick).is_err_and(|e| is_unbound(&e));
+        match (prepare(launch), &launch.as_written) {
+            (Err(error), Some((_, words))) if is_unbound(&error) && has_no_code() => {
+                if self.allows_catalog_only {
+                    prepare(words)
+                } else {
+                    Err(offering_catalog_only(launch, error))
+                }
+            }
+            (prepared, _) => prepared,
+        }
     }
 
     /// The verified bytes, installed from the receipt's lock if need be, and checked.
@@ -91,6 +130,8 @@ impl Packages {
         depth: Depth,
         network: Network,
     ) -> Result<Runnable> {
+        let launch = launch.read_as(verified.subject());
+        launch.check_was_read()?;
         launch.kind.open(self.invocation_of(launch), verified, depth, network)
     }
 
@@ -101,11 +142,14 @@ impl Packages {
         verified: &Verified,
         depth: Depth,
     ) -> Result<Option<Runnable>> {
+        let launch = launch.read_as(verified.subject());
+        launch.check_was_read()?;
         launch.kind.inspect(self.invocation_of(launch), verified, depth)
     }
 
     /// After a probe: refuses if the server changed what was hashed, as `verify` then would.
     pub fn recheck(&self, launch: &Launch, prepared: &Subject, ran: &Runnable) -> Result<()> {
+        let launch = launch.read_as(prepared);
         let damage = match ran.directory() {
             Some(files) => store::damage_in(files),
             None => launch.kind.damage(self.invocation_of(launch), prepared)?,
@@ -123,6 +167,9 @@ impl Packages {
 
     /// What `runnable` runs on, such as `node 20.20.2`.
     pub fn runtime(&self, launch: &Launch, runnable: &Runnable) -> Option<Redacted> {
+        if runnable.is_as_written {
+            return None;
+        }
         launch.kind.runtime(self.invocation_of(launch), runnable)
     }
 
@@ -165,6 +212,24 @@ impl Packages {
             environment,
             arguments,
         }
+    }
+}
+
+fn is_unbound(error: &Error) -> bool {
+    matches!(error, Error::Refused(reason) if reason.code == Code::Unbound)
+}
+
+fn offering_catalog_only(launch: &Launch, error: Error) -> Error {
+    match error {
+        Error::Refused(Reason { code: Code::Unbound, message, hint, .. })
+            if launch.as_written.is_some() =>
+        {
+            Error::unbound(
+                message.as_str(),
+                format!("{hint}. Or pin only its catalog, with attest --catalog-only"),
+            )
+        }
+        other => other,
     }
 }
 

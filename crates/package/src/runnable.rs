@@ -21,6 +21,10 @@ pub struct Runnable {
     pub(crate) program: PathBuf,
     pub(crate) arguments: Vec<OsString>,
     pub(crate) environment: Environment,
+    /// Whether nothing is known of `program`, which must then not be asked for a version.
+    pub(crate) is_as_written: bool,
+    /// A bound file that lies outside the rest of what is bound.
+    pub(crate) script: Option<PathBuf>,
     pub(crate) notices: Vec<Redacted>,
     pub(crate) runtime: Option<Redacted>,
     pub(crate) compiles_at_start: bool,
@@ -48,6 +52,8 @@ impl Runnable {
             program,
             arguments: Vec::new(),
             environment: environment.clone(),
+            is_as_written: false,
+            script: None,
             notices: environment.notices(),
             runtime: None,
             compiles_at_start: false,

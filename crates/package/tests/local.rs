@@ -139,9 +139,8 @@ fn a_lone_file_is_its_bytes_and_a_stub_is_never_bound() {
     let place = Place::with(&[
         ("server", "\x7fELF"),
         ("lone.py", "print()"),
-        ("lib/node_modules/a/package.json", "{}"),
-        ("lib/node_modules/a/cli.js", "#!/usr/bin/env node\n"),
-        ("bin/global", "-> ../lib/node_modules/a/cli.js"),
+        ("loose/node_modules/a/package.json", "{}"),
+        ("loose/node_modules/a/cli.js", "#!/usr/bin/env node\n"),
         ("bin/user-installed", stub),
         ("bin/node", "\x7fELF"),
         ("bin/alias", "-> node"),
@@ -158,8 +157,7 @@ fn a_lone_file_is_its_bytes_and_a_stub_is_never_bound() {
             Subject::new(name, Sha256::of(bytes), Binding::File)
         );
     }
-    place.is_unbound("bin/global", "only the entrance");
-    place.is_unbound("node lib/node_modules/a/cli.js", "only the entrance");
+    place.is_unbound("node loose/node_modules/a/cli.js", "only the entrance");
     place.is_unbound("bin/user-installed", "only the entrance");
     place.is_unbound("bin/alias -e x", "node starts other code");
     place.is_unbound("./server lone.py", "starts other code");

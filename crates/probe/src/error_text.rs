@@ -9,6 +9,66 @@ const PASSING_WORDS: [&str; 5] = ["rate limit", "temporar", "unavailable", "time
 const PERMISSION_WORDS: [&str; 4] =
     ["eacces", "eperm", "permission denied", "operation not permitted"];
 
+/// How the C library, Node, Python, Go, Java, .NET, browsers and common HTTP clients say it.
+const UNREACHABLE_WORDS: &[&str] = &[
+    "enotfound",
+    "eai_again",
+    "econnrefused",
+    "enetunreach",
+    "ehostunreach",
+    "connect etimedout",
+    "getaddrinfo",
+    "name resolution",
+    "nameresolutionerror",
+    "name or service not known",
+    "nodename nor servname",
+    "no address associated with hostname",
+    "could not resolve host",
+    "no such host",
+    "dns error",
+    "unknownhostexception",
+    "network is unreachable",
+    "no route to host",
+    "connection refused",
+    "actively refused",
+    "dial tcp",
+    "fetch failed",
+    "network error",
+    "networkerror",
+    "connection error",
+    "connectionerror",
+    "connecterror",
+    "connectexception",
+    "connecttimeout",
+    "connect timeout",
+    "connection timed out",
+    "connection attempts failed",
+    "failed to establish a new connection",
+    "failed to connect",
+    "unable to connect",
+    "could not connect",
+    "cannot connect",
+    "can't connect",
+    "could not reach",
+    "unable to reach",
+    "connection issue",
+    "error sending request",
+    "err_name_not_resolved",
+    "err_internet_disconnected",
+    "err_connection_refused",
+];
+
+/// The words by which `error` says that a host could not be reached.
+pub(crate) fn sign_of_unreachable(error: &str) -> Option<&'static str> {
+    let error = error.to_lowercase();
+    // `ModuleNotFoundError` holds the letters of ENOTFOUND.
+    let starts_word = |at: usize| !error[..at].ends_with(|c: char| c.is_ascii_alphabetic());
+    let is_there = |words: &&str| {
+        error.match_indices(*words).any(|(at, _)| *words != "enotfound" || starts_word(at))
+    };
+    UNREACHABLE_WORDS.iter().copied().find(is_there)
+}
+
 pub(crate) fn is_about_authorisation(error: &str) -> bool {
     mentions(error, &AUTH_CODES, &AUTH_WORDS)
 }
@@ -59,6 +119,12 @@ fn mentions(error: &str, codes: &[&str], words: &[&str]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_missing_file_is_no_unreachable_host() {
+        assert_eq!(sign_of_unreachable("getaddrinfo ENOTFOUND a.invalid"), Some("enotfound"));
+        assert_eq!(sign_of_unreachable("ModuleNotFoundError, FileNotFoundError"), None);
+    }
 
     #[test]
     fn only_whole_codes_count() {

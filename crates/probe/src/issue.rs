@@ -1,13 +1,38 @@
 //! The codes of warnings and failures, each with what to do about it.
 
 use mcp_probe_receipt::{NO_CALL_PASSED, Redacted};
-use serde::Serialize;
+use serde::{Serialize, Serializer, ser::SerializeMap as _};
+
+/// Starts the hint of an issue with that cause. `Issue` is public, and can gain no field for it.
+const UNREACHABLE: &str =
+    "a service could not be reached; check the network, the proxy and its address";
 
 /// What kind of thing went wrong, and what to do.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Issue {
     pub code: &'static str,
     pub hint: Redacted,
+}
+
+impl Issue {
+    /// `"unreachable"` when the server, or a service that it needs, could not be reached.
+    pub fn cause(&self) -> Option<&'static str> {
+        self.hint.as_str().starts_with(UNREACHABLE).then_some("unreachable")
+    }
+
+    pub(crate) fn blame_unreachable(&mut self) {
+        self.hint = Redacted::scrub(format!("{UNREACHABLE}; or else {}", self.hint));
+    }
+}
+
+impl Serialize for Issue {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("code", self.code)?;
+        map.serialize_entry("hint", &self.hint)?;
+        self.cause().iter().try_for_each(|cause| map.serialize_entry("cause", cause))?;
+        map.end()
+    }
 }
 
 /// `docs/probing.md` lists every code, and a test holds it to that.
@@ -62,6 +87,13 @@ impl Code {
         name: NO_CALL_PASSED,
         hint: "give at least one tool a real input in a sidecar (mcp-probe init --discover)",
     };
+
+    /// Whether its text is the error of a handshake, a list or a call.
+    pub(crate) fn may_be_unreachable(self) -> bool {
+        [Self::DISCOVERY_FAILED, Self::AUTO_DRY_RUN_INPUT, Self::CONTRACT_ASSERTION_FAILED]
+            .contains(&self)
+            || ["HANDSHAKE_", "TOOL_CALL_"].iter().any(|start| self.name.starts_with(start))
+    }
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@
 mod call;
 mod checks;
 mod contract;
+mod cost;
 mod deadline;
 mod definition;
 mod discover;
@@ -26,6 +27,8 @@ pub use contract::{
     Config, DEFAULT_SIDECAR, Declaration, Overrides, PLACEHOLDER_TOOL, Purpose, ServerSpec,
     Sidecar, SidecarChoice, Target, Transport,
 };
+#[doc(hidden)]
+pub use cost::is_about_cost;
 pub use discover::{Draft, discover};
 pub use error::Error;
 pub use issue::Issue;

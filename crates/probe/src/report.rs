@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use mcp_probe_receipt::{
     self as receipt, Attempt, CallSource, CallStatus, Catalog, CatalogItem, Contract, Coverage,
-    Observation, Redacted, RedactedJson, Status, Time,
+    Observation, Redacted, RedactedJson, Status, Time, Variation,
 };
 use serde::Serialize;
 
@@ -46,6 +46,8 @@ pub struct Report {
     pub(crate) catalog: Catalog,
     #[serde(skip)]
     pub(crate) fields: Vec<CatalogItem>,
+    #[serde(skip)]
+    pub(crate) variations: Vec<Variation>,
     #[serde(skip)]
     pub(crate) contract: Contract,
 }
@@ -94,6 +96,11 @@ pub struct Call {
 impl Report {
     pub fn calls(&self) -> &[Call] {
         self.tool_call_results.as_deref().unwrap_or_default()
+    }
+
+    /// The parts of the catalog that differed between starts.
+    pub fn variations(&self) -> &[Variation] {
+        &self.variations
     }
 
     /// The text of the server's handshakes, other than the instructions.

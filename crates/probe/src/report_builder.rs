@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     Check, Issue, Report, ServerSpec, Transport,
-    error_text::is_about_permissions,
+    error_text::{is_about_permissions, sign_of_unreachable},
     finding::Finding,
     issue::Code,
     report::{ServerInfo, millis_since},
@@ -52,6 +52,7 @@ impl<'a> ReportBuilder<'a> {
             total_latency_ms: 0,
             catalog: Catalog::default(),
             fields: Vec::new(),
+            variations: Vec::new(),
             contract: spec.contract(),
         };
         Self { spec, server, report, redactor: spec.redactor().clone(), started: Instant::now() }
@@ -87,6 +88,9 @@ impl<'a> ReportBuilder<'a> {
         let mut issue = Issue::from(code);
         if let Some(advice) = self.spec.permission_advice.filter(|_| is_about_permissions(error)) {
             issue.hint = Redacted::scrub(format!("{advice}; or else {}", issue.hint));
+        }
+        if code.may_be_unreachable() && sign_of_unreachable(error).is_some() {
+            issue.blame_unreachable();
         }
         issue
     }

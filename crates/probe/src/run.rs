@@ -13,6 +13,7 @@ use crate::{
     counted,
     finding::Finding,
     issue::Code,
+    listed,
     report::millis_since,
     report_builder::ReportBuilder,
 };
@@ -77,8 +78,8 @@ pub(crate) async fn run_session(builder: &mut ReportBuilder<'_>) -> Option<Sessi
 
 async fn examine(builder: &mut ReportBuilder<'_>, session: &mut Session) -> Option<SessionRecord> {
     let spec = builder.spec;
-    let introduction = session.introduction().clone();
     let tools = Arc::new(lists::tools(builder, session).await?);
+    let introduction = session.introduction().clone();
     builder.spare_names(&tools);
     builder.report.coverage.listed = u32::try_from(tools.len()).unwrap_or(u32::MAX);
     checks::of_tools(builder, &tools, &introduction).await;
@@ -115,6 +116,17 @@ async fn record_variants(builder: &mut ReportBuilder<'_>, seen: &SessionRecord) 
     let recorded = client::record_variants(server, &options, first, builder.redactor()).await;
     (builder.report.catalog, builder.report.fields) = (recorded.catalog, recorded.fields);
     recorded.missed.iter().for_each(|missed| builder.advise(&missed.to_string()));
+    let varying = recorded.variations.iter().map(|it| match it.name.as_str() {
+        "" => format!("the instructions ({})", it.summary()),
+        name => format!("{name} ({})", it.summary()),
+    });
+    if !recorded.variations.is_empty() {
+        builder.advise(&format!(
+            "these parts differ between starts, and may vary: {}",
+            listed(&Vec::from_iter(varying), "; ")
+        ));
+    }
+    builder.report.variations = recorded.variations;
 }
 
 fn start_options(spec: &ServerSpec) -> Options {

@@ -2,12 +2,14 @@
 
 use serde_json::Value;
 
+use crate::cost;
+
 const READING_VERBS: &[&str] = &[
     "get", "list", "read", "search", "find", "describe", "show", "lookup", "query", "fetch",
     "count", "view", "inspect", "check", "retrieve", "ping", "echo",
 ];
 
-/// One thing that a name can speak of. Each field is a list, separated by spaces.
+/// One thing that a name can suggest. Each field after the first is a list, separated by spaces.
 struct Risk {
     topic: &'static str,
     /// Anywhere in a word, so that `deleteall` and `overwrite` count.
@@ -19,13 +21,13 @@ struct Risk {
 
 const RISKS: [Risk; 8] = [
     Risk {
-        topic: "deleting",
+        topic: "deletes something",
         stems: "delet destroy remov purge truncat uninstall terminat revok",
         words: "del rm rmdir drop dropdb erase wipe clear reset prune flush kill unlink cancel",
         verbs: "archive close discard trash",
     },
     Risk {
-        topic: "writing",
+        topic: "writes something",
         stems: "write writing upsert upload",
         words: "create update insert modify edit append replace rename move save send put mkdir \
                 alter mutate",
@@ -33,27 +35,27 @@ const RISKS: [Risk; 8] = [
                 refund submit approve assign enable disable toggle checkout sync mark",
     },
     Risk {
-        topic: "running",
+        topic: "runs something",
         stems: "exec",
         words: "run running eval evaluate spawn shell bash invoke launch restart reboot shutdown",
         verbs: "start stop trigger deploy install migrate command",
     },
-    Risk { topic: "exporting", stems: "export", words: "dump download", verbs: "backup" },
-    Risk { topic: "rotating", stems: "rotat", words: "regenerate", verbs: "" },
+    Risk { topic: "exports data", stems: "export", words: "dump download", verbs: "backup" },
+    Risk { topic: "rotates a secret", stems: "rotat", words: "regenerate", verbs: "" },
     Risk {
-        topic: "administration",
+        topic: "is for administrators",
         stems: "admin impersonat",
         words: "sudo superuser",
         verbs: "grant ban",
     },
     Risk {
-        topic: "secrets",
+        topic: "handles secrets",
         stems: "secret passw credential apikey privatekey",
         words: "token tokens key keys creds cookie cookies vault",
         verbs: "",
     },
     Risk {
-        topic: "the environment",
+        topic: "reads the environment",
         stems: "environ getenv printenv dotenv envvar",
         words: "env envs",
         verbs: "",
@@ -64,16 +66,16 @@ const RISKS: [Risk; 8] = [
 pub(crate) fn reason_to_leave(tool: &Value) -> Option<String> {
     let words = words(tool["name"].as_str().unwrap_or_default());
     if let Some(risk) = RISKS.iter().find(|risk| risk.is_in(&words)) {
-        return Some(format!("its name speaks of {}", risk.topic));
+        return Some(format!("the name suggests that it {}", risk.topic));
     }
     let hint = |name: &str| tool["annotations"][name].as_bool();
     let reads = words.first().is_some_and(|word| READING_VERBS.contains(&word.as_str()));
     let reason = match (hint("readOnlyHint"), hint("destructiveHint")) {
-        (Some(true), _) => return None,
+        (Some(true), _) => return cost::reason_to_leave(tool, &words),
         (Some(false), _) => "it is marked as not read-only",
         (None, Some(true)) => "it is marked as destructive",
-        (None, _) if reads => return None,
-        (None, _) => "it is not marked read-only, and its name starts with no reading verb",
+        (None, _) if reads => return cost::reason_to_leave(tool, &words),
+        (None, _) => "neither its name nor its hints say that it only reads",
     };
     Some(reason.into())
 }
@@ -127,24 +129,24 @@ mod tests {
     #[test]
     fn a_risky_name_outweighs_any_hint() {
         for (name, topic) in [
-            ("delete_user", "deleting"),
-            ("getAndDeleteAll", "deleting"),
-            ("DROP_TABLE", "deleting"),
-            ("get_or_create_user", "writing"),
-            ("fetch_and_merge", "writing"),
-            ("git_commit", "writing"),
-            ("overwritefile", "writing"),
-            ("browser_run_code", "running"),
-            ("sql.execute", "running"),
-            ("list_exports", "exporting"),
-            ("rotate2fa", "rotating"),
-            ("get_admin_panel", "administration"),
-            ("getAPIKey", "secrets"),
-            ("list_secrets", "secrets"),
-            ("get-env", "the environment"),
-            ("printEnv", "the environment"),
+            ("delete_user", "deletes something"),
+            ("getAndDeleteAll", "deletes something"),
+            ("DROP_TABLE", "deletes something"),
+            ("get_or_create_user", "writes something"),
+            ("fetch_and_merge", "writes something"),
+            ("git_commit", "writes something"),
+            ("overwritefile", "writes something"),
+            ("browser_run_code", "runs something"),
+            ("sql.execute", "runs something"),
+            ("list_exports", "exports data"),
+            ("rotate2fa", "rotates a secret"),
+            ("get_admin_panel", "is for administrators"),
+            ("getAPIKey", "handles secrets"),
+            ("list_secrets", "handles secrets"),
+            ("get-env", "reads the environment"),
+            ("printEnv", "reads the environment"),
         ] {
-            let expected = format!("its name speaks of {topic}");
+            let expected = format!("the name suggests that it {topic}");
             assert_eq!(reason(name, json!({ "readOnlyHint": true })), Some(expected), "{name}");
         }
     }

@@ -27,7 +27,7 @@ impl ItemKind {
         Sha256::of(json::canonical(&self.with_sorted_sets(definition)))
     }
 
-    fn with_sorted_sets(self, definition: &Value) -> Value {
+    pub(crate) fn with_sorted_sets(self, definition: &Value) -> Value {
         let mut definition = definition.clone();
         if self == Self::Tool {
             for key in ["inputSchema", "outputSchema"] {
@@ -187,7 +187,7 @@ impl Catalog {
         names
     }
 
-    fn items_mut(&mut self, kind: ItemKind) -> &mut Vec<CatalogItem> {
+    pub(crate) fn items_mut(&mut self, kind: ItemKind) -> &mut Vec<CatalogItem> {
         match kind {
             ItemKind::Tool => &mut self.tools,
             ItemKind::Prompt => &mut self.prompts,

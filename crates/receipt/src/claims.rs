@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Binding, CatalogItem, Literal, Observed, Permissions, Reason, Statement, Time};
+use crate::{
+    Binding, CatalogItem, Literal, Observed, Permissions, Reason, Statement, Time, Variation,
+};
 
 /// Everything that a signer signs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +22,9 @@ pub struct Extras {
     /// The tags that led the prober to this release. `None` when the prober recorded no such thing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tags: Option<Vec<Tag>>,
+    /// The parts of the catalog that were seen to differ between starts, and so may.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variations: Vec<Variation>,
     /// The text of the server's handshakes other than its instructions, such as `serverInfo.title`.
     /// Each definition is the pair of a path and a value. `None` when the prober recorded no such thing.
     #[serde(default, skip_serializing_if = "Option::is_none")]

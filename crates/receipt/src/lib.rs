@@ -32,6 +32,7 @@ mod statement;
 mod subject;
 mod text;
 mod time;
+mod variation;
 mod verdict;
 #[doc(hidden)]
 pub mod wording;
@@ -62,6 +63,9 @@ pub use statement::{
 pub use subject::{Binding, Subject};
 pub use text::{JsonText, Literal};
 pub use time::{Span, Time};
+#[doc(hidden)]
+pub use variation::Differences;
+pub use variation::{Locality, Slot, SlotType, Variation};
 #[doc(hidden)]
 pub use verdict::ServerIndex;
 pub use verdict::{Allowed, AttestedRelease, Evidence, Question, Role, Verdict, Verified, decide};

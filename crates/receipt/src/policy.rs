@@ -58,6 +58,8 @@ pub struct Demands {
     pub require_confinement: bool,
     /// `None` allows every binding.
     pub bindings: Option<Vec<Binding>>,
+    /// Where `bindings` is set, a catalog-only receipt needs this, and not `Endpoint`.
+    pub bindings_list_command: bool,
     /// A server that offers one of these is refused.
     pub forbid_tools: Vec<Pattern>,
     /// A tool with no passing call is withheld.
@@ -96,6 +98,7 @@ impl Default for Demands {
             require_contract: false,
             require_confinement: false,
             bindings: None,
+            bindings_list_command: false,
             forbid_tools: Vec::new(),
             only_probed_tools: false,
             on_drift: OnDrift::default(),

@@ -18,7 +18,7 @@ pub enum Binding {
     Tree,
     /// A lone script or executable.
     File,
-    /// A URL. No code is bound.
+    /// A URL, or a command's words. No code is bound.
     Endpoint,
 }
 
@@ -62,6 +62,11 @@ impl Subject {
 }
 
 impl Literal {
+    /// Whether this names a command's words, which bind no code: `command:NAME`.
+    pub fn is_catalog_only(&self) -> bool {
+        self.raw().starts_with("command:")
+    }
+
     /// A purl without its version, such as `pkg:npm/@acme/crm`. Any other name is returned whole.
     pub fn package(&self) -> Literal {
         Literal::new(Purl::parse(self.raw()).map_or(self.raw(), Purl::package))

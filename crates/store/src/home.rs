@@ -50,6 +50,11 @@ impl Home {
         self.config.join("keys")
     }
 
+    /// The tokens of `login`. Among the keys, so that whatever hides those hides these.
+    pub fn logins_dir(&self) -> PathBuf {
+        self.keys_dir().join("logins")
+    }
+
     pub fn local_public_key_file(&self) -> PathBuf {
         self.keys_dir().join("local.pub")
     }

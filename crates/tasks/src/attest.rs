@@ -30,6 +30,7 @@ pub struct AttestRequest {
     pub subject: Option<PathBuf>,
     pub exclude: Vec<String>,
     pub allow_scripts: Vec<String>,
+    pub catalog_only: bool,
     pub confining: Confining,
     pub sandbox: SandboxTerms,
     pub issue: IssueChoice,
@@ -54,7 +55,8 @@ pub fn probe<'a>(context: &'a Context, request: &'a AttestRequest) -> Result<Pro
         spec.server.subject = request.subject.clone().or(spec.server.subject.take());
     }
     let issuer = request.issue.issuer(context)?;
-    let mut environment = ProbeEnvironment::new(home, issuer.key(), request.confining);
+    let mut environment = ProbeEnvironment::new(home, issuer.key(), request.confining)
+        .allowing_catalog_only(request.catalog_only);
     environment = match Settings::load(home, &Overrides::default()) {
         Ok(settings) => environment.with_sandbox(&settings, &request.sandbox),
         // A probe needs no policy, unless a sandbox was asked for whose grants may be in it.

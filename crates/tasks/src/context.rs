@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use anyhow::Result;
+use mcp_probe_client::{HttpServer, Logins};
 use mcp_probe_receipt::Redacted;
 use mcp_probe_store::Home;
 
@@ -18,6 +19,10 @@ pub trait User: Sync {
     fn confirms(&self, heading: &Redacted, details: &[Redacted], question: &str) -> bool;
     /// A line that a server wrote on its stderr.
     fn hears(&self, server: &Redacted, line: &Redacted);
+    /// A page for the user to open. It is a well-formed URL, and is of no use with a part redacted.
+    fn shows_page(&self, url: &str) {
+        self.notice(&format!("log in at {url}"));
+    }
     fn watches(&self, probes: usize) -> Box<dyn Progress>;
 }
 
@@ -36,6 +41,10 @@ pub struct Context {
 impl Context {
     pub fn discover(user: &'static dyn User) -> Result<Self> {
         Ok(Self { home: Home::discover()?, user })
+    }
+
+    pub(crate) fn with_logins(&self, server: HttpServer) -> HttpServer {
+        server.with_logins(&Logins::at(self.home.logins_dir()))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{process::ExitStatus, sync::mpsc, thread, time::Duration};
 
 use anyhow::Result;
-use mcp_probe_attest::{Confining, ProbeEnvironment, launch_of};
+use mcp_probe_attest::{Confining, ProbeEnvironment, any_launch_of};
 use mcp_probe_client::Server;
 use mcp_probe_gate::{
     self as gate, Admission, Admitted, Decision, Gate, WarnOnly,
@@ -92,7 +92,7 @@ impl Start<'_> {
     /// The decision, and a channel that closes once the sources that were due have been asked.
     fn decide(&self) -> Result<(Admission, Option<mpsc::Receiver<()>>)> {
         let Self { context, request, spec, gate } = self;
-        let launch = match launch_of(&spec.server) {
+        let launch = match any_launch_of(&spec.server) {
             Ok(launch) => launch,
             Err(error) => {
                 return Ok((Admission::Refused(Decision::from_package_error(error)?), None));
@@ -157,7 +157,7 @@ impl Start<'_> {
                 runnable.notices().iter().for_each(|notice| user.notice(notice));
                 None
             }
-            None => self.spec.http_server()?,
+            None => self.spec.http_server()?.map(|server| self.context.with_logins(server)),
         };
         Ok(match warn_only {
             Some(leave) => leave.start(admitted, endpoint, self.notices())?,

@@ -14,6 +14,7 @@ pub mod exec;
 pub mod gc;
 pub mod hosts;
 pub mod import;
+pub mod login;
 mod lookup;
 pub mod probe;
 pub mod push;

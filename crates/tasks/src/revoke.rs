@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context as _, Result, bail};
-use mcp_probe_attest::launch_of;
+use mcp_probe_attest::any_launch_of;
 use mcp_probe_gate::attested_readings;
 use mcp_probe_package::{Depth, Network, Packages};
 use mcp_probe_receipt::{
@@ -85,13 +85,14 @@ fn dependencies_named(home: &Home, word: &str) -> Result<Vec<(Literal, Digests)>
 
 /// What the launch would run today: a tree, under each list of exclusions that it was attested with.
 fn by_launch(home: &Home, launch: &ServerWords) -> Result<Vec<(Literal, Digests)>> {
-    let launch = launch_of(&launch.declaration()?).map_err(mcp_probe_attest::Error::from)?;
+    let launch = any_launch_of(&launch.declaration()?).map_err(mcp_probe_attest::Error::from)?;
     let readings = attested_readings(home, &launch)?;
     if !readings.is_empty() {
         return Ok(readings.into_iter().map(|subject| (subject.name, subject.digest)).collect());
     }
     let mut known = Vec::new();
-    for name in launch.names() {
+    let words = launch.catalog_only_subject().map(|subject| subject.name.clone());
+    for name in launch.names().into_iter().chain(words) {
         for listing in home.receipts().listings(&name)? {
             let stored = home.receipts().by_digest(&listing.digest, Reach::Current)?;
             known.extend(

@@ -3,7 +3,7 @@
 use std::{env, path::PathBuf};
 
 use anyhow::{Context as _, Result, bail};
-use mcp_probe_attest::launch_of;
+use mcp_probe_attest::any_launch_of;
 use mcp_probe_gate::{Decision, Gate, Options, check_live_catalog};
 use mcp_probe_package::{Depth, Network};
 use mcp_probe_probe::{Overrides, Purpose, ServerSpec};
@@ -40,13 +40,18 @@ pub struct Verification {
 
 pub fn verify(context: &Context, request: &GateRequest) -> Result<Verification> {
     let (spec, gate) = (request.spec()?, request.gate(context)?);
-    let decision =
-        decide(request, &gate, &spec).map_err(|error| redacted(&error, spec.redactor()))?;
+    let decision = decide(context, request, &gate, &spec)
+        .map_err(|error| redacted(&error, spec.redactor()))?;
     Ok(Verification { decision, gate, redactor: spec.redactor().clone() })
 }
 
-fn decide(request: &GateRequest, gate: &Gate, spec: &ServerSpec) -> Result<Decision> {
-    let mut decision = match launch_of(&spec.server) {
+fn decide(
+    context: &Context,
+    request: &GateRequest,
+    gate: &Gate,
+    spec: &ServerSpec,
+) -> Result<Decision> {
+    let mut decision = match any_launch_of(&spec.server) {
         Ok(launch) => gate.verify(&launch)?,
         Err(error) => Decision::from_package_error(error)?,
     };
@@ -56,7 +61,7 @@ fn decide(request: &GateRequest, gate: &Gate, spec: &ServerSpec) -> Result<Decis
         }
         runtime::until_interrupted(check_live_catalog(
             &mut decision,
-            server,
+            context.with_logins(server),
             &spec.receipt_redactor(),
         ))??;
     }

@@ -5,6 +5,7 @@ mod conformance;
 mod guard;
 mod http;
 mod limits;
+mod login;
 mod processes;
 mod quirks;
 mod revisions;

@@ -177,7 +177,11 @@ fn a_server_that_its_host_logs_in_to_is_named_and_left_alone() {
     machine.configure(GEMINI, json!({ "declared": declared, "discovered": { "url": remote.url } }));
     let before = machine.config(GEMINI);
     machine.host("attest").succeeds().says("its host logs in").says("it asks for a login");
-    machine.host("wrap").exits(1).says("its host logs in to it, which").says("cannot be wrapped");
+    machine
+        .host("wrap")
+        .exits(1)
+        .says("first run mcp-probe login declared")
+        .says("begin with mcp-probe login discovered");
     assert_eq!(machine.config(GEMINI), before);
 }
 

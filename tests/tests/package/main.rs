@@ -1,7 +1,9 @@
 //! Hosts run the attested bytes, or nothing: every binding, through the binary and real installers.
 
+mod catalog_only;
 mod endpoints;
 mod images;
+mod launches;
 mod machine;
 mod not_bound;
 mod npm;

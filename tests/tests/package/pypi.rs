@@ -208,7 +208,8 @@ fn no_package_code_runs_during_an_install() {
     let bytes = fs::read(machine.path("source-1.0.tar.gz")).unwrap();
     index.publish(&Wheel { file_name: "source-1.0.tar.gz".into(), bytes: bytes.clone() });
     index.publish(&Wheel::server("1.0", &["source"]));
-    machine.sh(&format!("mcp-probe attest {UVX}")).says("UNBOUND").exits(1);
+    machine.sh(&format!("mcp-probe verify {UVX}")).refuses("NO_RECEIPT");
+    assert!(!machine.path("ran").exists());
 
     index.publish(&Wheel::new("hook", "1.0", "py3-none-any", &[], &[("hook.pth", &touch)]));
     index.publish(&Wheel::server("2.0", &["dep", "hook"]));
@@ -232,4 +233,107 @@ fn no_package_code_runs_during_an_install() {
     index.publish(&Wheel::server("2.5", &["source"]));
     host.sh(&format!("mcp-probe verify {UVX}<3")).refuses("UNBOUND");
     assert!(!machine.path("ran").exists());
+}
+
+#[test]
+#[ignore = "needs uv and Python"]
+fn uv_run_with_binds_the_script_and_the_packages() {
+    let index = Index::start();
+    let runner = "import runpy, sys\ndef main(): runpy.run_path(sys.argv[2])['main']()";
+    let files =
+        [("mcp.py", runner), ("INFO/entry_points.txt", "[console_scripts]\nmcp = mcp:main\n")];
+    index.publish(&Wheel::new("mcp", "1.0", "py3-none-any", &["dep"], &files));
+    let project = "[project]\nname = 'crm'\nversion = '1'\nrequires-python = '>=3.9'";
+    for (launch, name) in
+        [("mcp run app/s.py", "tree:s.py"), ("--directory app mcp run s.py", "tree:crm")]
+    {
+        let (machine, launch) = (index.machine(), format!("-- uv run --with mcp {launch}"));
+        machine.write("app/s.py", SERVER);
+        machine.write("app/pyproject.toml", project);
+        let exec = format!("mcp-probe exec {launch}");
+        machine.sh(&exec).refuses("SUBJECT_MISMATCH").says("mcp-probe attest");
+        machine.attest(&launch).says(name);
+        machine.sh(&exec).succeeds().says("runs with dep 1.0");
+        machine.sh(&exec.replace("--with mcp", "--with mcp,dep")).refuses("SUBJECT_MISMATCH");
+        let all = [machine.home().join(".cache/mcp-probe"), machine.path("app")]
+            .into_iter()
+            .flat_map(WalkDir::new);
+        let dep = all.flatten().find(|file| file.file_name() == "dep.py").unwrap();
+        for file in [dep.into_path(), machine.path("app/s.py")] {
+            edit_in_place(&file);
+            machine.sh(&exec).refuses("SUBJECT_MISMATCH");
+            edit_in_place(&file);
+            machine.sh(&exec).succeeds();
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs uv and Python"]
+fn an_installed_tool_is_bound_with_its_environment() {
+    let index = Index::start();
+    index.publish(&Wheel::server("1.0", &["dep"]));
+    let mut machine = index.machine();
+    machine.set("UV_TOOL_DIR", machine.path("tools"));
+    machine.set("UV_TOOL_BIN_DIR", machine.path("bin"));
+    machine.sh("uv tool install --link-mode copy acme-crm").succeeds();
+    machine.attest("-- bin/acme-crm").says("tree:acme-crm");
+    machine.sh("mcp-probe exec -- bin/acme-crm").succeeds().says("runs with dep 1.0");
+    let mut files = WalkDir::new(machine.path("tools")).into_iter().flatten();
+    edit_in_place(files.find(|file| file.file_name() == "dep.py").unwrap().path());
+    machine.sh("mcp-probe exec -- bin/acme-crm").refuses("SUBJECT_MISMATCH");
+}
+
+#[test]
+#[ignore = "needs uv and Python"]
+fn a_source_distribution_is_built_confined_from_pinned_files() {
+    let index = Index::start();
+    let author = index.machine();
+    // A stand-in for setuptools, which runs setup.py and hands over the wheel that lies beside it.
+    let backend = "import glob, runpy, shutil\ndef build_wheel(to, *_, **__):\n    runpy.run_path('setup.py')\n    \
+        [wheel] = glob.glob('*.whl')\n    shutil.copy(wheel, to)\n    return wheel\n";
+    index.publish(&Wheel::new(
+        "setuptools",
+        "80.0",
+        "py3-none-any",
+        &[],
+        &[("backend.py", backend)],
+    ));
+    index.publish(&Wheel::new("wheel", "1.0", "py3-none-any", &[], &[("wheel.py", "")]));
+    let publish_source = |setup: &str| {
+        let built = Wheel::new("old", "1.0", "py3-none-any", &["dep"], &[("old.py", "")]);
+        author.write(format!("old-1.0/{}", built.file_name), built.bytes);
+        author.write(
+            "old-1.0/pyproject.toml",
+            "[build-system]\nrequires = ['setuptools']\nbuild-backend = 'backend'",
+        );
+        author.write("old-1.0/setup.py", setup);
+        author.sh("tar czf old.tgz old-1.0").succeeds();
+        let bytes = fs::read(author.path("old.tgz")).unwrap();
+        index.publish(&Wheel { file_name: "old-1.0.tar.gz".into(), bytes: bytes.clone() });
+        Sha256::of(bytes)
+    };
+    index.publish(&Wheel::server("1.0", &["old"]));
+    let key = author.path("ci.key");
+    let digest = publish_source(&format!(
+        "try: open({key:?})\nexcept OSError: pass\nelse: raise Exception('read the key')"
+    ));
+    author.attest(UVX).says("old@1.0 is built from its source");
+    let document = author.statement()["predicate"]["lock"]["document"].as_str().unwrap().to_owned();
+    assert!(
+        document.contains(&format!(r#""sdist":"{digest}""#)) && document.contains("buildTools"),
+        "{document}"
+    );
+
+    fs::remove_file(key).unwrap();
+    let host = index.machine().trusting(&author);
+    host.sh(&format!("mcp-probe verify {UVX}")).succeeds();
+    host.sh(&format!("mcp-probe exec {UVX}")).succeeds().says("runs with dep 1.0");
+    publish_source(&format!("open({:?}, 'w')", author.path("ran")));
+    index
+        .machine()
+        .trusting(&author)
+        .sh(&format!("mcp-probe exec {UVX}"))
+        .refuses("SUBJECT_MISMATCH");
+    assert!(!author.path("ran").exists());
 }

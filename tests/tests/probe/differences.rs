@@ -13,7 +13,10 @@ fn only_safe_tools_are_called_unless_call_all_is_given() {
     let bench = Bench::listing(&["get_status", "delete_user", "get-env"]);
     let report = bench.report(&["--probe-tools"]);
     assert_eq!(bench.called(), ["get_status"]);
-    let reasons = json!(["its name speaks of deleting", "its name speaks of the environment"]);
+    let reasons = json!([
+        "the name suggests that it deletes something",
+        "the name suggests that it reads the environment"
+    ]);
     assert_eq!(column(&report["coverage"]["skipped"], "reason"), reasons);
     bench.probe(&["--call-all"]).succeeds();
     assert_eq!(bench.called()[1..], ["get_status", "delete_user", "get-env"]);

@@ -8,6 +8,7 @@ mod compatibility;
 mod config;
 mod differences;
 mod faults;
+mod honesty;
 mod manual;
 mod outputs;
 mod real_servers;

@@ -44,7 +44,10 @@ fn discovery_tries_safe_samples_and_marks_the_rest_so_that_the_first_run_is_gree
         entries["get_status"],
         json!({ "input": {}, "expect": { "not_error_code": [401, 403] } })
     );
-    assert_eq!(entries["delete_user"], json!({ "skip": "its name speaks of deleting" }));
+    assert_eq!(
+        entries["delete_user"],
+        json!({ "skip": "the name suggests that it deletes something" })
+    );
     assert_eq!(entries["get_order"]["input"], json!({ "id": "sample" }));
     assert!(entries["get_order"]["skip"].as_str().unwrap().contains("Error: no such order"));
 

@@ -36,6 +36,9 @@ pub(crate) struct Args {
     /// Run this npm package's install scripts, now and at each install (repeats)
     #[arg(long, value_name = "PACKAGE", help_heading = "Receipt")]
     allow_scripts: Vec<String>,
+    /// If the command's code cannot be bound, as with bash -c, pin only its words and its catalog
+    #[arg(long, help_heading = "Receipt")]
+    catalog_only: bool,
     /// Do not keep the server from the signing key, the policy and the receipts
     #[arg(long, help_heading = "Receipt", conflicts_with = "sandbox")]
     no_confine: bool,
@@ -54,6 +57,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<Ending> {
         subject: args.subject,
         exclude: args.exclude,
         allow_scripts: args.allow_scripts,
+        catalog_only: args.catalog_only,
         confining: if args.no_confine { Confining::Off } else { Confining::On },
         sandbox: args.sandbox.terms(),
         issue: args.issue.choice(),

@@ -12,6 +12,7 @@ mod host;
 mod import;
 mod init;
 mod keygen;
+mod login;
 mod mistyped;
 mod probe;
 mod push;
@@ -55,6 +56,10 @@ enum Command {
     Sign(sign::Args),
     /// Put the gate in front of the servers in your agent hosts' configs
     Host(host::Args),
+    /// Log in to a server at a URL, in the browser
+    Login(login::Args),
+    /// Revoke and delete the login to a server
+    Logout(login::Remote),
     /// Make an Ed25519 key pair for signing receipts
     Keygen(keygen::Args),
     /// Say which signers may vouch for which packages
@@ -96,6 +101,8 @@ impl Command {
             Self::Exec(args) => exec::run(args),
             Self::Sign(args) => sign::run(args, &context()?),
             Self::Host(args) => host::run(args, &context()?),
+            Self::Login(args) => login::log_in(args, &context()?),
+            Self::Logout(args) => login::log_out(args, &context()?),
             Self::Keygen(args) => keygen::run(args),
             Self::Trust(args) => trust::run(args, &context()?),
             Self::Import(args) => import::run(args, &context()?),

@@ -58,7 +58,7 @@ pub(crate) fn print(Shown { bundle, statement, signed }: &Shown, policy: &Policy
                 format_args!("{} {}{remark}", mark(observation.outcome()), kind_of(statement)),
             );
             row("probed", time);
-            print_setting(readiness);
+            print_setting(readiness, statement.name.is_catalog_only());
             let extras =
                 Claims::parse(bundle.payload()).map(|claims| claims.extras).unwrap_or_default();
             extras.permissions.iter().for_each(|declared| row("permissions", declared.summary()));
@@ -71,11 +71,13 @@ pub(crate) fn print(Shown { bundle, statement, signed }: &Shown, policy: &Policy
     output::line("");
 }
 
-fn print_setting(readiness: &Readiness) {
+fn print_setting(readiness: &Readiness, is_catalog_only: bool) {
     let Readiness { prober, platform, confinement, .. } = readiness;
     readiness.expires_at.iter().for_each(|time| row("expires", time));
     row("server", &readiness.server);
-    row("binding", format!("{} {}", readiness.binding, readiness.entry_point).trim_end());
+    let detail =
+        if is_catalog_only { "(catalog only)".into() } else { readiness.entry_point.to_string() };
+    row("binding", format!("{} {detail}", readiness.binding).trim_end());
     readiness.lock.iter().for_each(print_lock);
     list("excluded", &readiness.excluded);
     let runtime =

@@ -8,6 +8,7 @@ use std::{
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use mcp_probe_http::Challenge;
+use mcp_probe_receipt::Redactor;
 use percent_encoding::percent_decode_str;
 use reqwest::{
     Client, Method, Response, StatusCode,
@@ -15,7 +16,14 @@ use reqwest::{
 };
 use url::Url;
 
-use super::{ClientCredentials, Discovery, auth::Authorizer, fetch};
+use super::{
+    ClientCredentials, Discovery, LoggedIn, LoggedOut, LoginChoice, Logins,
+    auth::{
+        Authorizer,
+        login::{self, LoginFlow, LoginSession},
+    },
+    fetch,
+};
 use crate::{AuthStep, Error};
 
 /// A header or query parameter whose name holds one of these is taken for a credential.
@@ -38,6 +46,7 @@ pub struct HttpServer {
     headers: HeaderMap,
     transport: HttpTransport,
     authorizer: Arc<Authorizer>,
+    login: Option<Arc<LoginSession>>,
     client: Arc<OnceLock<Result<Client, Error>>>,
 }
 
@@ -70,7 +79,68 @@ impl HttpServer {
         }
         url.set_fragment(None);
         let authorizer = Arc::new(Authorizer::new(credentials));
-        Ok(Self { url, headers: map, transport, authorizer, client: Arc::default() })
+        Ok(Self { url, headers: map, transport, authorizer, login: None, client: Arc::default() })
+    }
+
+    /// Uses the user's login to this very URL, now or once there is one. An `Authorization` header
+    /// or client credentials come first.
+    #[must_use]
+    pub fn with_logins(self, logins: &Logins) -> Self {
+        let login = Arc::new(LoginSession::new(logins, &self.url));
+        Self { login: (!self.has_own_authorization()).then_some(login), ..self }
+    }
+
+    /// Whether it uses a saved login. That does not show that the login still works.
+    pub fn has_login(&self) -> bool {
+        self.login.as_ref().is_some_and(|login| login.exists())
+    }
+
+    /// Revokes and deletes the login. `None` when there was none.
+    pub async fn log_out(&self, logins: &Logins) -> Result<Option<LoggedOut>, Error> {
+        login::log_out(logins, &self.url).await
+    }
+
+    /// One round of a login, from the last 401 that this server sent.
+    pub(crate) async fn authorize(
+        &self,
+        logins: &Logins,
+        choice: &LoginChoice,
+        last: Option<&LoggedIn>,
+        open: &dyn Fn(&str),
+    ) -> Result<Option<LoggedIn>, Error> {
+        let (client, challenge) = (self.client()?, self.authorizer.challenge());
+        LoginFlow { client, server: &self.url, logins, choice, challenge }.run(last, open).await
+    }
+
+    pub(crate) fn has_own_authorization(&self) -> bool {
+        self.authorizer.has_credentials() || self.headers.contains_key(AUTHORIZATION)
+    }
+
+    /// The text of `error`, without the tokens that it may repeat.
+    pub(crate) fn without_secrets(&self, error: &Error) -> String {
+        let mut redactor = Redactor::default();
+        self.obtained_secrets().iter().for_each(|secret| redactor.add_secret(secret));
+        redactor.text(error.to_string()).to_string()
+    }
+
+    /// Says how to log in, where that would cure `error`.
+    pub(super) async fn advise(&self, error: Error) -> Error {
+        let challenge = self.authorizer.challenge().unwrap_or_default();
+        // Whoever sends a key needs a better key, unless the server speaks of OAuth.
+        let is_oauth = !self.has_credentials() || challenge.get("resource_metadata").is_some();
+        match &self.login {
+            Some(login) if is_oauth || login.exists() => {
+                login.advise(error, challenge.get("scope")).await
+            }
+            _ => error,
+        }
+    }
+
+    /// Waits for a refresh of the login. Ending the process in the middle of one would lose it.
+    pub(super) async fn settled(&self) {
+        if let Some(login) = &self.login {
+            login.settled().await;
+        }
     }
 
     /// Whether it has client credentials, or a header or query parameter named like a credential.
@@ -92,13 +162,15 @@ impl HttpServer {
             url,
             headers: headers.map(|(name, value)| (name.clone(), value.clone())).collect(),
             authorizer: Arc::new(Authorizer::new(None)),
+            login: None,
             ..self.clone()
         }
     }
 
     /// Tokens and assertions that came into being while connecting. Add them to the redactor.
     pub fn obtained_secrets(&self) -> Vec<String> {
-        self.authorizer.secrets()
+        let of_login = self.login.iter().flat_map(|login| login.secrets());
+        self.authorizer.secrets().into_iter().chain(of_login).collect()
     }
 
     /// Finds the authorisation server as a host would, from the last 401 that this server sent.
@@ -139,7 +211,10 @@ impl HttpServer {
         let client = self.client()?;
         let mut headers = self.headers.clone();
         headers.extend(extra);
-        let mut token = self.authorizer.token().await;
+        let mut token = match &self.login {
+            Some(login) => login.token(None).await?,
+            None => self.authorizer.token().await,
+        };
         let mut may_renew = true;
         loop {
             headers.extend(token.clone().map(|token| (AUTHORIZATION, token)));
@@ -148,10 +223,17 @@ impl HttpServer {
                 return Ok(response);
             }
             self.authorizer.note(Challenge::of(response.headers()));
-            if !may_renew || !self.authorizer.has_credentials() {
+            token = match &self.login {
+                _ if !may_renew => None,
+                Some(login) => login.token(token).await?,
+                None if self.authorizer.has_credentials() => {
+                    Some(self.authorizer.renew(client, &self.url, token).await?)
+                }
+                None => None,
+            };
+            if token.is_none() {
                 return Ok(response);
             }
-            token = Some(self.authorizer.renew(client, &self.url, token).await?);
             may_renew = false;
         }
     }

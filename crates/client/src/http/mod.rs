@@ -10,7 +10,10 @@ mod mirror;
 mod outgoing;
 mod refusal;
 
-pub use auth::{ClientCredentials, ClientProof, Discovery};
+pub use auth::{
+    ClientCredentials, ClientProof, Discovery,
+    login::{LoggedIn, LoggedOut, LoginChoice, Logins},
+};
 pub use endpoint::{HttpServer, HttpTransport};
 pub use link::HttpLink;
 pub use mirror::header_annotation_fault;

@@ -23,6 +23,8 @@ const UNSUPPORTED_VERSION: i64 = -32022;
 const GLANCE: Duration = Duration::from_millis(10);
 /// The least silence, from a process that has read `server/discover`, that means "not understood".
 const PROCESS_SILENCE: Duration = Duration::from_millis(50);
+/// For a launcher to fetch the server. A large package takes a minute on a busy machine.
+const DOWNLOAD: Duration = Duration::from_secs(180);
 const HTTP_SILENCE: Duration = Duration::from_secs(1);
 /// The least silence on `initialize` too that suggests that `server/discover` wedged the process.
 const WEDGED: Duration = Duration::from_secs(2);
@@ -76,12 +78,14 @@ impl Session {
             protocol_version: agreed,
             result,
             modern_too: Arc::default(),
+            has_late_tools: false,
         };
         Ok(Self {
             peer,
             profile,
             introduction,
             timeout: options.timeout,
+            began: Instant::now(),
             held: HashMap::new(),
             left_out: 0,
             unanswered_discover: None,
@@ -90,9 +94,15 @@ impl Session {
 }
 
 async fn detect(server: &Server, options: &Options) -> Result<Session, Failure> {
-    let (started, deadline) = (Instant::now(), Deadline::after(options.timeout));
+    let spawned = Instant::now();
     let mut peer = Peer::new(Link::open(server, options)?);
     let discover = peer.ask(DISCOVER, discover_params(&ClientProfile::plain(MODERN)));
+    if let Err(error) = wait_for_download(&mut peer, options).await {
+        return Err(peer.fail(error).await);
+    }
+    // A slow start earns a longer silence, but a download must not let that use up the deadline.
+    let started = Instant::now() - spawned.elapsed().min(options.timeout / 2);
+    let deadline = Deadline::after(options.timeout);
     let outcome = match first_word(&mut peer, discover, started, deadline).await {
         Some(answer) => after_discover(&mut peer, answer, deadline).await,
         None => after_silence(&mut peer, discover, started, deadline).await,
@@ -110,6 +120,25 @@ async fn detect(server: &Server, options: &Options) -> Result<Session, Failure> 
     };
     session.unanswered_discover = Some(discover);
     Ok(session)
+}
+
+/// A launcher leaves its input to the server, so the download is over once that has been read.
+async fn wait_for_download(peer: &mut Peer, options: &Options) -> Result<(), Error> {
+    let may_download = matches!(&peer.link, Link::Stdio(process) if process.may_download);
+    let end = Deadline::after(DOWNLOAD.max(options.timeout));
+    while may_download && has_unread_input(peer) && !peer.has_ended() {
+        if Instant::now() >= end.at {
+            let meanwhile =
+                "; the server has read nothing, so its launcher may still be downloading".into();
+            return Err(Error::Timeout {
+                method: "the start".into(),
+                after: end.length,
+                meanwhile,
+            });
+        }
+        peer.listen_until(Instant::now() + GLANCE).await;
+    }
+    Ok(())
 }
 
 /// Connects in one given way.

@@ -1,6 +1,7 @@
 //! One conversation with a server.
 
 mod handshake;
+mod late_tools;
 mod list;
 mod pages;
 mod peer;
@@ -36,6 +37,8 @@ pub struct Introduction {
     pub result: Value,
     /// Set when `server/discover` is answered after all, later than `initialize`.
     modern_too: Arc<AtomicBool>,
+    /// Set when [`Session::late_tools`] found any.
+    pub(crate) has_late_tools: bool,
 }
 
 impl Introduction {
@@ -70,6 +73,7 @@ pub struct Session {
     profile: ClientProfile,
     introduction: Introduction,
     timeout: Duration,
+    began: tokio::time::Instant,
     /// The memory of the lists that the caller has been given.
     held: HashMap<List, usize>,
     left_out: usize,

@@ -42,6 +42,7 @@ pub(super) struct Peer {
     /// While a list is read: how many of its items were nested too deep, and left out.
     pub deep_items: Option<usize>,
     pub has_seen_null_error: bool,
+    pub tools_have_changed: bool,
     last_id: u64,
     pending: HashSet<u64>,
     answered: HashMap<u64, Answer>,
@@ -67,6 +68,7 @@ impl Peer {
             room: value::MEMORY,
             deep_items: None,
             has_seen_null_error: false,
+            tools_have_changed: false,
             last_id: 0,
             pending: HashSet::new(),
             answered: HashMap::new(),
@@ -119,6 +121,11 @@ impl Peer {
             }
             tokio::task::consume_budget().await;
         }
+    }
+
+    /// Deals with what the server says, until then or until it ends. Answers are kept.
+    pub async fn listen_until(&mut self, until: Instant) {
+        self.first_of(&[], until).await;
     }
 
     /// Sends a request and waits for its answer; at the deadline, cancels it.
@@ -188,7 +195,9 @@ impl Peer {
         let ours = id.as_ref().and_then(Value::as_u64).filter(|id| (1..=self.last_id).contains(id));
         match (message.is_jsonrpc(), message.method(), id) {
             (true, Some(method), Some(id)) => self.serve(&method, &id),
-            (true, Some(_), None) => {}
+            (true, Some(method), None) => {
+                self.tools_have_changed |= method == "notifications/tools/list_changed"
+            }
             (true, None, _) if ours.is_some() => {
                 self.has_seen_null_error |= message.has_null_error();
                 let mut deep_items = self.deep_items;

@@ -2,6 +2,7 @@
 
 mod exit;
 mod group;
+mod launchers;
 mod stderr;
 
 use std::{
@@ -43,6 +44,7 @@ pub(crate) struct Process {
     // Declared first, so that the group is killed while its leader still holds the id.
     group: ProcessGroup,
     child: Child,
+    pub may_download: bool,
     stdin: Option<mpsc::Sender<Vec<u8>>>,
     has_written: Arc<AtomicBool>,
     backlog: Backlog,
@@ -62,6 +64,7 @@ impl Process {
         };
         let mut command = launcher().map_err(|cause| failed("the server", cause))?;
         let program = command.get_program().to_string_lossy().into_owned();
+        let may_download = launchers::may_download(&command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         ProcessGroup::prepare(&mut command);
         let spawned = Command::from(command).kill_on_drop(true).spawn();
@@ -79,6 +82,7 @@ impl Process {
         Ok(Self {
             group: ProcessGroup::led_by(id),
             child,
+            may_download,
             stdin: Some(sender),
             has_written,
             backlog,

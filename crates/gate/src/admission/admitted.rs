@@ -38,8 +38,26 @@ impl Gate {
         let decision = Self { snapshot: None, ..self.clone() }.admit(launch)?;
         Ok(match decision {
             Decision {
-                verdict: Verdict::Verified(verified), runnable, notices, not_bound, ..
-            } => Admission::Admitted(Admitted { verified, runnable, notices, not_bound }),
+                verdict: Verdict::Verified(verified),
+                runnable,
+                mut notices,
+                not_bound,
+                ..
+            } => {
+                let containment = match &runnable {
+                    Some(runnable) => {
+                        self.containment(launch, &verified, runnable, &mut notices)?.map(Box::new)
+                    }
+                    None => None,
+                };
+                Admission::Admitted(Admitted {
+                    verified,
+                    runnable,
+                    notices,
+                    not_bound,
+                    containment,
+                })
+            }
             refused => Admission::Refused(refused),
         })
     }

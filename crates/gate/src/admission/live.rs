@@ -1,7 +1,11 @@
 //! An endpoint binds no code, so `verify` compares its live catalog with the attested one.
 
-use mcp_probe_client::{HttpServer, Options, Server, list_catalog};
-use mcp_probe_receipt::{Allowed, CatalogItem, Code, ItemKind, Reason, Redactor, Verdict, diff};
+use std::collections::HashSet;
+
+use mcp_probe_client::{HttpServer, Options, Recorded, Server, list_variants};
+use mcp_probe_receipt::{
+    Allowed, CatalogItem, Code, ItemKind, Reason, Redactor, Variation, Verdict, diff,
+};
 
 use super::{Decision, Error};
 
@@ -14,17 +18,26 @@ pub async fn check_live_catalog(
     let Some(verified) = decision.verified() else {
         return Ok(());
     };
-    let listed = list_catalog(&Server::Http(server), &Options::default(), redactor).await;
-    let (catalog, missed) = listed.map_err(|failure| Error::Undecided {
-        message: redactor.text(format!("the live catalog could not be listed: {}", failure.error)),
-        hint: "check that the server is up, and pass its credentials with -H or --header-env"
-            .into(),
-    })?;
+    let (server, mut redactor) = (Server::Http(server), redactor.clone());
+    let listed = list_variants(&server, &Options::default(), &redactor).await;
+    server.obtained_secrets().iter().for_each(|secret| redactor.add_secret(secret));
+    let Recorded { catalog, variations, missed, .. } =
+        listed.map_err(|failure| Error::Undecided {
+            message: redactor
+                .text(format!("the live catalog could not be listed: {}", failure.error)),
+            hint: "check that the server is up, and pass its credentials with -H or --header-env"
+                .into(),
+        })?;
     let allowed = verified.allowed();
     let items = ItemKind::ALL
         .into_iter()
         .flat_map(|kind| catalog.items(kind).iter().map(move |item| (kind, item)));
-    let unattested = items.filter(|(kind, item)| !allowed.attests(*kind, item.digest));
+    let digests = |of: &[Variation]| of.iter().map(|it| it.item).collect::<HashSet<_>>();
+    let (varying, may_vary) =
+        (digests(&variations), digests(&allowed.variations_covering(&catalog, &variations)));
+    let unattested = items.filter(|(kind, CatalogItem { digest, .. })| {
+        !may_vary.contains(digest) && (varying.contains(digest) || !allowed.attests(*kind, *digest))
+    });
     let drift: Vec<Reason> =
         unattested.take(16).map(|(kind, item)| drift(kind, item, allowed)).collect();
     if !drift.is_empty() {

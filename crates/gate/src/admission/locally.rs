@@ -71,6 +71,9 @@ impl Gate {
                 }
             }
         }
+        if let Some(words) = launch.catalog_only_subject() {
+            self.gather(&words.digest, &mut case)?;
+        }
         let (depth, network) = (self.options.depth, self.options.network);
         let subjects =
             match self.packages.identify(launch, &statements(&case.evidence), depth, network) {

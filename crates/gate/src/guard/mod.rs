@@ -19,8 +19,8 @@ use std::{
 pub use filter::Mode;
 #[doc(hidden)]
 pub use filter::{Attested, Effects, Filter};
-use mcp_probe_client::HttpServer;
 pub use mcp_probe_client::relay::exit_like;
+use mcp_probe_client::{HttpServer, relay::locality_of};
 use mcp_probe_receipt::{Allowed, Redactor};
 pub use refusal::{refuse, refuse_undecided};
 
@@ -45,7 +45,17 @@ pub struct Notices {
 ///
 /// Returns the server's status, or 1 when drift or a lost connection ended the session. The error
 /// is a server that could not be started; stdin is then still unread.
-pub fn run(upstream: Upstream, mode: Mode<Allowed>, notices: Notices) -> io::Result<ExitStatus> {
+pub fn run(
+    upstream: Upstream,
+    mut mode: Mode<Allowed>,
+    notices: Notices,
+) -> io::Result<ExitStatus> {
+    if let (Upstream::Process(command), Mode::Enforce(allowed) | Mode::Warn(allowed)) =
+        (&upstream, &mut mode)
+        && allowed.has_variations()
+    {
+        allowed.set_locality(locality_of(command));
+    }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let filter = Filter::new(mode, notices.redactor.clone(), notices.how_to_accept);
     let notify = Arc::from(notices.notify);

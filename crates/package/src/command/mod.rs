@@ -56,6 +56,14 @@ pub(crate) fn parse(command: &[String]) -> Result<Parsed> {
     Ok(Parsed { variables, form, arguments: words.rest() })
 }
 
+/// The variables that a prefix sets and the program after it, for a command that is not read further.
+pub(crate) fn outline(command: &[String]) -> (Vec<(String, String)>, Option<String>) {
+    let mut words = Words::new(command);
+    let variables = prefix::read(&mut words).unwrap_or_default();
+    let set = variables.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    (set.collect(), words.next())
+}
+
 fn read_form(program: &str, words: &mut Words) -> Result<Form> {
     let name = names::of_program(program);
     if let Some(launcher) = LAUNCHERS.iter().find(|launcher| (launcher.is_called)(&name)) {

@@ -63,6 +63,8 @@ fn launchers_are_read_as_they_read_themselves() {
         ("python -um a.b -c", "module a.b | -c"),
         ("bash -eu s.sh -c", "Shell s.sh | -c"),
         ("java -Xmx1g -jar s.jar x", "Other s.jar | x"),
+        ("java -Dfile.encoding=UTF-8 -jar s.jar", "Other s.jar |"),
+        ("bun run --smol s.ts -e", "Node s.ts | -e"),
         ("npx tsx s.ts", "ProjectProgram(\"tsx\") | s.ts"),
         ("./server --stdio", "Program(\"./server\") | --stdio"),
     ] {
@@ -96,14 +98,14 @@ fn what_is_not_read_with_certainty_is_unbound() {
         node -r h s.js; node --import=h s.js; node --experimental-loader h s.js; node inspect s.js; \
         node --run start; python -c x; python -uc x; python -i s.py; python -; python -m pip; \
         python -m runpy a; python -m ../a; python -X pycache_prefix=p s.py; python -W a::b.C s.py; \
-        ruby -rh s.rb; java -javaagent:h -jar s.jar; java -cp . Main; deno run s.ts; bun s.ts; \
+        ruby -rh s.rb; java -javaagent:h -jar s.jar; java -cp . Main; deno run s.ts; bun run start; bun --preload h s.ts; bun -e s.ts; java -Dloader.path=x -jar s.jar; \
         npx; npx -c x; npx --call=x a; npx --node-options=-rh a; npx --shell sh a; npx --yes=x a; \
         npx github:a/b; npx a/b; npx ./dir; npx https://h/a.tgz; npx a@file:b; npx a@npm:b; \
         npx -p a -p ./b.tgz c; npm start; npm run s; npm exec a --node-options=x; npm; pnpm start; \
         pnpm dlx -c x; bunx --bun a; yarn dlx a; uv; uv pip install a; uvx; uvx ./dir; \
         uvx git+https://h/a; uvx --from git+https://h/a a; uvx a@git+https://h/a; uvx a.tar.gz; \
         uvx --with-editable . a; uvx --with-requirements r a; uvx --with ./dir a; uvx --with=-e a; \
-        uvx --overrides o a; uvx --env-file e a; uv run --with a s.py; uv run --isolated s.py; \
+        uvx --overrides o a; uvx --env-file e a; uv run --with ./a s.py; uv run --isolated s.py; \
         uv run --script s; uv run; pipx run s.py; pipx run --pip-args=x a; pipx install a; \
         docker exec c x; docker compose run s; docker-compose exec a b; podman-compose run s; ddev exec s; \
         docker run --rootfs d; docker run --volumes-from c i; \

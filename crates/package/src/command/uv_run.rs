@@ -1,9 +1,9 @@
-//! `uv run`, in a project.
+//! `uv run`.
 
 use crate::{
-    error::{Error, Result},
+    error::Result,
     process::words::{Flag, Flags, Words},
-    spec::{Form, UvRun},
+    spec::{Form, UvRun, pypi},
 };
 
 const FLAGS: Flags = Flags {
@@ -32,10 +32,8 @@ pub(super) fn read(program: &str, mut flags: Vec<Flag>, words: &mut Words) -> Re
             "--no-sync" => syncs = false,
             "-m" | "--module" => drop(command.splice(..0, ["python".into(), "-m".into()])),
             "-w" | "--with" => {
-                return Err(Error::unbound(
-                    "uv run --with installs packages outside the project",
-                    "add them to the project with uv add, and remove --with",
-                ));
+                let wanted = pypi::parse_list(&flag.value.unwrap_or_default())?;
+                run.with.extend(wanted.iter().map(ToString::to_string));
             }
             _ => sync_flags.push(flag.joined()),
         }

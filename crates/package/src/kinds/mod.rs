@@ -1,6 +1,7 @@
 //! The kinds of server, and the one place that tells which kind a launch is.
 
 mod arguments;
+pub(crate) mod catalog_only;
 mod choice;
 mod endpoint;
 mod image;

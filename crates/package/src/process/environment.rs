@@ -14,6 +14,8 @@ use super::node_flags;
 
 const LOADERS: &[&str] = &[
     "BASH_ENV",
+    "BUN_INSPECT_PRELOAD",
+    "BUN_OPTIONS",
     "CLASSPATH",
     "DOTNET_STARTUP_HOOKS",
     "ESBUILD_BINARY_PATH",

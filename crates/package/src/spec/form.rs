@@ -65,6 +65,8 @@ pub(crate) struct UvRun {
     pub(crate) directory: Option<String>,
     pub(crate) project: Option<String>,
     pub(crate) env_files: Vec<String>,
+    /// The requirements of `--with`.
+    pub(crate) with: Vec<String>,
     /// `None` with `--no-sync`.
     pub(crate) sync_flags: Option<Vec<String>>,
 }

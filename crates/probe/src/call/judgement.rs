@@ -6,11 +6,12 @@ use serde_json::Value;
 
 use super::{
     assertions::{self, Judged},
-    outcome::{Answer, Outcome, disguised_error, payload_of},
+    outcome::{Answer, Outcome, disguised_error, hidden_unreachable, payload_of},
     payload::Payload,
 };
 use crate::{
     contract::Expect,
+    error_text::sign_of_unreachable,
     issue::Code,
     schema::{Fault, Schema},
 };
@@ -113,7 +114,15 @@ pub(super) fn judge(answer: &Answer, terms: &Terms) -> Judgement {
             _ => {}
         }
     }
-    Judgement { assertions, error: judgement.error.or(outcome.error), ..judgement }
+    // Not even an error that the sidecar expects shows anything, if this was its cause.
+    let hidden = succeeded.and_then(hidden_unreachable);
+    let is_unreachable =
+        hidden.is_some() || outcome.error.as_deref().and_then(sign_of_unreachable).is_some();
+    if is_unreachable && judgement.status == CallStatus::Pass {
+        (judgement.status, judgement.code) =
+            (CallStatus::Inconclusive, Some(Code::TOOL_CALL_FAILED));
+    }
+    Judgement { assertions, error: hidden.or(judgement.error).or(outcome.error), ..judgement }
 }
 
 fn output_mismatch(schema: &Value, payload: &Payload<'_>) -> Option<String> {

@@ -129,11 +129,35 @@ pub(super) fn disguised_error(payload: &Payload<'_>) -> Option<String> {
     }
 }
 
+/// The error in a successful result whose tool could not reach a service. Further down in a result,
+/// the same words may be data, such as a log.
+pub(super) fn hidden_unreachable(payload: &Payload<'_>) -> Option<String> {
+    const MESSAGE_BYTES: usize = 1000;
+    const MESSAGE_KEYS: [&str; 7] =
+        ["error", "errors", "error_message", "message", "detail", "reason", "result"];
+    let is_message =
+        |text: &&str| text.len() <= MESSAGE_BYTES && !text.trim_start().starts_with(['{', '[']);
+    let sign = if disguised_error(payload).is_some() {
+        error_text::sign_of_unreachable(&payload.searchable_text())
+    } else {
+        let members = payload.values().flat_map(|value| MESSAGE_KEYS.map(|key| &value[key]));
+        let members = members.filter_map(|member| member.as_str().or(member[0].as_str()));
+        let messages = payload.texts.first().copied().into_iter().chain(members).filter(is_message);
+        messages
+            .flat_map(|text| text.trim().lines().take(1))
+            .find_map(error_text::sign_of_unreachable)
+    }?;
+    Some(format!("the result says \"{sign}\", although isError is not set"))
+}
+
 /// Whether the server itself said no. A gateway's status says that the server did not answer.
 pub(crate) fn is_refusal(error: &Error) -> bool {
     error.is_answer() && !matches!(error, Error::Http { status: 502..=504, .. })
 }
 
 pub(crate) fn is_success(result: &Value) -> bool {
-    result["isError"] != true && disguised_error(&Payload::of(result)).is_none()
+    let payload = Payload::of(result);
+    result["isError"] != true
+        && disguised_error(&payload).is_none()
+        && hidden_unreachable(&payload).is_none()
 }

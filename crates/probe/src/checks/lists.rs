@@ -21,8 +21,13 @@ pub(crate) async fn tools(
 ) -> Option<Vec<Value>> {
     const NAME: &str = "Tools discovery";
     let started = Instant::now();
-    let listed = session.list(List::Tools).await;
+    let mut listed = session.list(List::Tools).await;
     let latency_ms = Some(millis_since(started));
+    if let (Ok(early), Purpose::Attest) = (&listed, builder.spec.purpose)
+        && let Some(late) = session.late_tools(early).await.transpose()
+    {
+        listed = late;
+    }
     advise_of_left_out(builder, session, "tool");
     let offers = |list| session.introduction().offers(list);
     let tools = match listed {

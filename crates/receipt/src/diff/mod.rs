@@ -11,11 +11,15 @@ mod dependencies;
 mod schema;
 #[cfg(test)]
 mod tests;
+mod variation;
 
 use serde_json::Value;
 
 use self::change::Recorder;
-pub use self::change::{Area, Change, Impact, Kind};
+pub use self::{
+    change::{Area, Change, Impact, Kind},
+    variation::{aligned, slots},
+};
 use crate::{Bundle, Catalog, Extras, ItemKind, Signer, Statement, bundle::Material};
 
 /// Everything that differs, in the order of [`Area`]. Signers are compared by [`signers`].

@@ -5,8 +5,8 @@ use std::ops::Range;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::Terms;
-use crate::{Binding, Grants, OnDrift, Span};
+use super::{Terms, terms::Listed};
+use crate::{Grants, OnDrift, Span};
 
 /// Declares a table with the keys that may stand both at the top and in a `[[trust]]` entry.
 /// (serde cannot both flatten a struct and refuse unknown keys.)
@@ -23,7 +23,7 @@ macro_rules! table_with_terms {
             require_contract: bool,
             #[serde(default)]
             require_confinement: bool,
-            bindings: Option<Vec<Binding>>,
+            bindings: Option<Vec<Listed>>,
             #[serde(default)]
             forbid_tools: Vec<String>,
             #[serde(default)]

@@ -24,7 +24,7 @@ pub(super) fn check(
     if question.is_for_renewal {
         return Ok(());
     }
-    check_outcome(claim.readiness, demands)?;
+    check_outcome(claim.readiness, &question.subject.name, demands)?;
     // Last, so that EXPIRED means that renewing would help.
     check_fresh(claim, &question.subject.name, demands, policy, now)
 }
@@ -87,7 +87,7 @@ fn check_fits_launch(readiness: &Readiness, question: Question<'_>) -> Result<()
     }
 }
 
-fn check_outcome(readiness: &Readiness, demands: &Demands) -> Result<(), Reason> {
+fn check_outcome(readiness: &Readiness, name: &Literal, demands: &Demands) -> Result<(), Reason> {
     let unmet = |message: String, hint: &str| Err(Reason::new(Code::PolicyUnmet, message, hint));
     let observation = &readiness.observation;
     let is_waived = |code: &&str| demands.allow_warn.iter().any(|waived| waived == code);
@@ -107,7 +107,16 @@ fn check_outcome(readiness: &Readiness, demands: &Demands) -> Result<(), Reason>
             );
         }
     }
-    if demands.bindings.as_ref().is_some_and(|allowed| !allowed.contains(&readiness.binding)) {
+    if name.is_catalog_only() {
+        if demands.bindings.is_some() && !demands.bindings_list_command {
+            return unmet(
+                "the receipt is catalog only, and the policy's bindings do not include command"
+                    .into(),
+                "launch the server in a form that the policy allows",
+            );
+        }
+    } else if demands.bindings.as_ref().is_some_and(|allowed| !allowed.contains(&readiness.binding))
+    {
         return unmet(
             format!("the policy's bindings do not include {}", readiness.binding),
             "launch the server in a form that the policy allows",

@@ -5,14 +5,16 @@ use std::{
     sync::Arc,
 };
 
+use serde_json::Value;
+
 use super::{
     claim::{Claim, MetRule},
     demands::fresh_until,
     quorum,
 };
 use crate::{
-    CatalogItem, Denied, Digests, ItemKind, Lock, OnDrift, Permissions, Policy, Readiness, Receipt,
-    Sha256, Subject, Time,
+    Catalog, CatalogItem, Denied, Digests, ItemKind, Locality, Lock, OnDrift, Permissions, Policy,
+    Readiness, Receipt, Redacted, Sha256, Subject, Time, Variation,
 };
 
 /// A subject that may start, and the terms on which it may.
@@ -35,6 +37,17 @@ pub struct Allowed {
     on_drift: OnDrift,
     fields: HashSet<Sha256>,
     servers_without_fields: Vec<crate::Redacted>,
+    /// Each is also among `attested`, as an item with the variation's digest.
+    variations: HashMap<(ItemKind, Option<Redacted>), Vec<Variation>>,
+    locality: Locality,
+}
+
+/// The receipts that hold one definition, or one variation of it, and those that let it be used.
+struct Witnesses<'a> {
+    item: &'a CatalogItem,
+    variation: Option<&'a Variation>,
+    saw: Vec<Claim<'a>>,
+    vouch: Vec<Claim<'a>>,
 }
 
 impl Verified {
@@ -160,6 +173,60 @@ impl Allowed {
         self.attested.contains_key(&(kind, digest))
     }
 
+    /// The digest to ask about for a live definition: its own, or that of a variation which covers it.
+    pub fn digest_of(&self, kind: ItemKind, definition: &Value) -> Sha256 {
+        let own = kind.digest(definition);
+        if self.variations.is_empty() || self.permits(kind, own) {
+            return own;
+        }
+        let name = Redacted::scrub(definition["name"].as_str().unwrap_or_default());
+        let covering = self
+            .variations_named(kind, &name)
+            .filter(|it| it.covers(kind, definition, &self.locality));
+        covering.map(|it| it.digest).max_by_key(|digest| self.permits(kind, *digest)).unwrap_or(own)
+    }
+
+    /// Whether anything may vary.
+    pub fn has_variations(&self) -> bool {
+        !self.variations.is_empty()
+    }
+
+    /// Gives the launch's own time zone and directory. Until then nothing fits such a slot.
+    pub fn set_locality(&mut self, locality: Locality) {
+        self.locality = locality;
+    }
+
+    /// The attested variations that cover the items of a new probe, which itself found `found`.
+    /// A renewal signs these, since nobody reviews it.
+    pub fn variations_covering(&self, catalog: &Catalog, found: &[Variation]) -> Vec<Variation> {
+        let found: HashMap<_, _> =
+            found.iter().map(|it| (it.item, std::slice::from_ref(it))).collect();
+        let covering = |kind, item: &CatalogItem| {
+            let found = found.get(&item.digest).copied().unwrap_or_default();
+            let known = self
+                .variations_named(kind, &item.name)
+                .filter(|it| it.covers_item(kind, item, found));
+            let widest = known.max_by_key(|it| (it.slots.len(), it.digest))?;
+            Some(Variation { item: item.digest, name: item.name.clone(), ..widest.clone() })
+        };
+        let items = ItemKind::ALL
+            .into_iter()
+            .flat_map(|kind| catalog.items(kind).iter().map(move |item| (kind, item)));
+        items.filter_map(|(kind, item)| covering(kind, item)).collect()
+    }
+
+    /// A name that redaction changed could be any, and stands under `None`.
+    fn variations_named(
+        &self,
+        kind: ItemKind,
+        name: &Redacted,
+    ) -> impl Iterator<Item = &Variation> {
+        [Some(name.clone()), None]
+            .into_iter()
+            .filter_map(move |name| self.variations.get(&(kind, name)))
+            .flatten()
+    }
+
     /// The attested definitions, in no order, for saying what changed.
     pub fn attested(&self, kind: ItemKind) -> impl Iterator<Item = &CatalogItem> {
         self.attested.iter().filter(move |((of, _), _)| *of == kind).map(|(_, item)| item)
@@ -179,24 +246,32 @@ impl Allowed {
         self.on_drift
     }
 
-    /// A definition needs as many signers as the subject does.
+    /// A definition needs as many signers as the subject does, and so do its slots.
     fn extend(&mut self, (rule, claims): &MetRule<'_>) {
         self.on_drift = self.on_drift.max(rule.demands.on_drift);
-        let mut witnesses: HashMap<_, (&CatalogItem, Vec<Claim<'_>>, Vec<Claim<'_>>)> =
-            HashMap::new();
+        let mut witnesses: HashMap<_, Witnesses<'_>> = HashMap::new();
         for claim in claims {
             let observation = &claim.readiness.observation;
             let probed = surely_probed(observation);
+            let variations = claim.receipt.claims().extras.variations.iter();
+            let variations: HashMap<_, _> = variations.map(|it| (it.item, it)).collect();
             for kind in ItemKind::ALL {
                 for item in observation.catalog.items(kind) {
-                    let (_, saw, vouch) =
-                        witnesses.entry((kind, item.digest)).or_insert((item, vec![], vec![]));
-                    saw.push(*claim);
-                    if kind != ItemKind::Tool
+                    let is_vouched = kind != ItemKind::Tool
                         || !rule.demands.only_probed_tools
-                        || probed.contains(&item.name)
+                        || probed.contains(&item.name);
+                    for variation in
+                        [None].into_iter().chain(variations.get(&item.digest).map(|it| Some(*it)))
                     {
-                        vouch.push(*claim);
+                        let key = (
+                            kind,
+                            variation.map_or(item.digest, |it| it.digest),
+                            variation.map(|it| &it.slots),
+                        );
+                        let new = Witnesses { item, variation, saw: Vec::new(), vouch: Vec::new() };
+                        let known = witnesses.entry(key).or_insert(new);
+                        known.saw.push(*claim);
+                        known.vouch.extend(is_vouched.then_some(*claim));
                     }
                 }
             }
@@ -205,9 +280,14 @@ impl Allowed {
             0 | 1 => !claims.is_empty(),
             threshold => quorum::count(rule, claims) >= threshold,
         };
-        for (key, (item, saw, vouch)) in witnesses {
+        for ((kind, digest, _), Witnesses { item, variation, saw, vouch }) in witnesses {
+            let key = (kind, digest);
             if is_enough(&saw) {
-                self.attested.insert(key, item.clone());
+                self.attested.insert(key, CatalogItem { digest, ..item.clone() });
+                if let Some(variation) = variation {
+                    let name = Some(item.name.clone()).filter(|name| !name.is_masked());
+                    self.variations.entry((kind, name)).or_default().push(variation.clone());
+                }
             }
             if is_enough(&vouch) {
                 self.permitted.insert(key);

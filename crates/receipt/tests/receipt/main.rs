@@ -14,6 +14,7 @@ mod patterns;
 mod purls;
 mod redaction;
 mod schemas;
+mod variations;
 mod verdict;
 
 /// Seeded, so that a failure repeats.

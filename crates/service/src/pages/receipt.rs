@@ -141,6 +141,7 @@ fn facts(service: &Service, loaded: &LoadedReceipt, standing: &ReleaseStatus) ->
                 Predicate::Revocation(revocation) => { dt { "Reason" } dd { (revocation.reason) } }
                 Predicate::Readiness(readiness) => (setting(readiness)),
             }
+            @if statement.name.is_catalog_only() { dt { "Code" } dd { "Not bound: catalog only" } }
             dt { "Digest" } dd { code { (statement.digest) } }
             dt { "Receipt id" } dd { code { (id) } }
         } }

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use mcp_probe_attest::{
-    Confining, PreparedServer, ProbeEnvironment, SavedLaunch, SigningKey, launch_of,
+    Confining, PreparedServer, ProbeEnvironment, SavedLaunch, SigningKey, any_launch_of,
 };
 use mcp_probe_gate::hosts::{Configured, Target};
 use mcp_probe_package as package;
@@ -16,6 +16,7 @@ use super::{
     entry_status::EntryChecker,
     history,
     inventory::{Inventory, Item, Selection},
+    logins,
     outcome::{Mark, Outcome, Outcomes},
 };
 use crate::{Context, User, probe::watched, readings};
@@ -76,10 +77,8 @@ pub fn attest(context: &Context, selection: &Selection, choice: &AttestChoice) -
             Err(outcome) => drop(outcomes.insert(index, outcome)),
         }
     }
-    let servers = candidates.iter().map(|each| (each.prepared.spec(), each.prepared.server()));
-    for (candidate, report) in
-        candidates.iter().zip(fleet::probe_all(servers.collect(), None, user)?)
-    {
+    let servers = Vec::from_iter(candidates.iter().map(|each| &each.prepared));
+    for (candidate, report) in candidates.iter().zip(watched::probe_all(&servers, None, user)?) {
         outcomes.insert(
             candidate.index,
             attester.conclude(&items[candidate.index], candidate, &report)?,
@@ -119,7 +118,7 @@ impl Attester<'_> {
         configured: &Configured,
     ) -> Result<(PreparedServer, Option<Receipt>)> {
         let declaration = item.declaration(configured);
-        let launch = launch_of(&declaration).map_err(mcp_probe_attest::Error::from)?;
+        let launch = any_launch_of(&declaration).map_err(mcp_probe_attest::Error::from)?;
         let earlier =
             history::earlier(self.home, &self.checker.settings.policy, &launch, &item.series)?;
         let overrides = Overrides { timeout_ms: self.choice.timeout, ..Overrides::default() };
@@ -130,8 +129,14 @@ impl Attester<'_> {
             spec.connect_timeout = Some(LOGIN_WAIT).filter(|_| self.choice.timeout.is_none());
             spec.stderr_echo = Some(Arc::new(move |line| user.hears(&name, &line)));
         }
+        // Only the user's own earlier choice lets a command be pinned by its words.
+        let was_catalog_only =
+            earlier.as_ref().zip(launch.catalog_only_subject()).is_some_and(|(receipt, words)| {
+                receipt.statement().digest.matches(&words.digest)
+                    && self.checker.is_local(receipt.signer())
+            });
         let prepared = PreparedServer::prepare(
-            &self.environment,
+            &self.environment.clone().allowing_catalog_only(was_catalog_only),
             spec,
             &self.package_options(item, earlier.as_ref()),
         )?;
@@ -203,6 +208,7 @@ impl Attester<'_> {
             Err(error) => Outcome::failed("signed, but refused", item, format!("{error:#}")),
         };
         outcome.details.extend(details);
+        outcome.details.extend(logins::optional_login(item, &candidate.prepared.server()));
         Ok(outcome)
     }
 }
@@ -232,9 +238,10 @@ fn failure(item: &Item, report: &Report) -> Outcome {
             .iter()
             .any(|check| check.code.as_ref().is_some_and(|code| code.as_str() == "HANDSHAKE_AUTH"))
     {
-        return Outcome::left_alone(
-            "it asks for a login, which its host performs and the gate cannot",
-        );
+        return Outcome::left_alone(format!(
+            "it asks for a login; to protect it, first run {}",
+            item.login_command()
+        ));
     }
     let why = report.observation().first_failure().unwrap_or_else(|| "the probe failed".into());
     let mut outcome = Outcome::failed(NOT_SIGNED, item, why);

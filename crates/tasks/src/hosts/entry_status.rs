@@ -1,7 +1,7 @@
 //! What the gate says of a configured server: under its own flags if it is wrapped, else as it would be.
 
 use anyhow::Result;
-use mcp_probe_attest::launch_of;
+use mcp_probe_attest::any_launch_of;
 use mcp_probe_gate::{self as gate, Decision, Gate, Renewable, hosts::Configured};
 use mcp_probe_package::{self as package, Launch};
 use mcp_probe_receipt::{Code, Reason, Receipt, Redacted, Signer, Subject};
@@ -84,7 +84,7 @@ impl<'a> EntryChecker<'a> {
             let hint = "only an entry with a command or a URL can be attested and wrapped";
             package::Error::Refused(Reason::new(Code::Unbound, why, hint))
         };
-        let read = |configured: &Configured| launch_of(&item.declaration(configured));
+        let read = |configured: &Configured| any_launch_of(&item.declaration(configured));
         match item.launch.as_ref().map_err(unbound).and_then(read) {
             Ok(launch) => decide(launch),
             Err(error) => {

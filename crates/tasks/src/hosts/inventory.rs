@@ -6,9 +6,11 @@ use std::{
 };
 
 use anyhow::{Result, bail};
+use mcp_probe_client::{HttpServer, HttpTransport, Logins};
 use mcp_probe_gate::hosts::{self, ConfigFile, Configured, Server, Target};
 use mcp_probe_probe::{self as probe, Declaration, SidecarChoice, listed};
 use mcp_probe_receipt::{Redacted, Redactor};
+use mcp_probe_store::Home;
 
 use crate::{Ending, User, exec::ReadFlags};
 
@@ -37,6 +39,8 @@ pub(super) struct Item {
     pub(super) series: String,
     /// Whether the user asked for it by name.
     was_named: bool,
+    /// As in its inventory.
+    file_flag: String,
 }
 
 impl Inventory {
@@ -82,6 +86,7 @@ impl Inventory {
             shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
         };
         let file_flag = file.map(|path| format!(" --file {}", quoted(path))).unwrap_or_default();
+        items.iter_mut().for_each(|item| item.file_flag.clone_from(&file_flag));
         Ok(Self { items, problems, file_flag })
     }
 
@@ -104,6 +109,7 @@ fn with_series(servers: Vec<Server>) -> Vec<Item> {
         server,
         series: String::new(),
         was_named: false,
+        file_flag: String::new(),
     };
     let mut items: Vec<Item> = servers.into_iter().map(item).collect();
     let mut holders: HashMap<String, usize> = HashMap::new();
@@ -147,14 +153,33 @@ impl Item {
     }
 
     /// Why `attest` and `wrap` pass over it, when that is no fault.
-    pub(super) fn exemption(&self) -> Option<&'static str> {
+    pub(super) fn exemption(&self) -> Option<String> {
         if self.server.is_disabled() && !self.was_named {
-            Some("it is disabled")
-        } else if self.server.host_logs_in() {
-            Some("its host logs in to it, which the gate cannot do")
+            Some("it is disabled".into())
+        } else if self.server.host_logs_in() && !self.has_login() {
+            Some(format!(
+                "its host logs in to it; to protect it, first run {}",
+                self.login_command()
+            ))
         } else {
             None
         }
+    }
+
+    pub(super) fn login_command(&self) -> String {
+        let name = self.server.name();
+        let name = shlex::try_quote(name.raw()).unwrap_or_default();
+        format!("mcp-probe login {name}{}", self.file_flag)
+    }
+
+    fn has_login(&self) -> bool {
+        let Ok(Configured { target: Target::Url { url, headers }, .. }) = &self.launch else {
+            return false;
+        };
+        let server = HttpServer::new(url, headers, HttpTransport::Detect, None).ok();
+        server.zip(Home::discover().ok()).is_some_and(|(server, home)| {
+            server.with_logins(&Logins::at(home.logins_dir())).has_login()
+        })
     }
 
     /// The server as a probe or the gate takes it.

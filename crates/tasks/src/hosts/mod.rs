@@ -4,12 +4,14 @@ mod attest;
 mod entry_status;
 mod history;
 mod inventory;
+mod logins;
 mod outcome;
 mod program;
 mod saved_data;
 mod status;
 mod wrap;
 
+pub(crate) use self::logins::remote_entry;
 pub use self::{
     attest::{AttestChoice, attest},
     inventory::Selection,

@@ -183,8 +183,11 @@ fn refusal(
         let is_bare_url = item.launch.as_ref().is_ok_and(
             |launch| matches!(&launch.target, Target::Url { headers, .. } if headers.is_empty()),
         );
-        let unless =
-            if is_bare_url { "; a server that its host logs in to cannot be wrapped" } else { "" };
+        let unless = if is_bare_url {
+            format!("; if it needs a login, begin with {}", item.login_command())
+        } else {
+            String::new()
+        };
         outcome.details =
             vec![Redacted::scrub(format!("run {} first{unless}", inventory.command("attest")))];
     }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use mcp_probe_attest as attest;
-use mcp_probe_client::Server;
+use mcp_probe_client::{Logins, Server};
 use mcp_probe_package::{Context, Launch, Options, Packages, Runnable};
 use mcp_probe_probe::{Declaration, ServerSpec, Target};
 use mcp_probe_store::Home;
@@ -17,7 +17,11 @@ use crate::User;
 
 pub(crate) fn server(spec: &ServerSpec, user: &dyn User) -> anyhow::Result<Server> {
     if let Some(server) = spec.http_server()? {
-        return Ok(Server::Http(server));
+        // A probe needs no home.
+        return Ok(Server::Http(match Home::discover() {
+            Ok(home) => server.with_logins(&Logins::at(home.logins_dir())),
+            Err(_) => server,
+        }));
     }
     let server = spec.server.clone();
     Ok(Server::Stdio(match &spec.server.target {

@@ -43,6 +43,9 @@ impl ServerWords {
                 Some((Target::Named(target.clone()), [arguments, more].concat()))
             }
             (None, []) => None,
+            (None, [url]) if Target::Named(url.clone()).url().is_some() => {
+                Some((Target::Named(url.clone()), Vec::new()))
+            }
             (None, command) => Some((Target::Command(command.to_vec()), Vec::new())),
         }
     }

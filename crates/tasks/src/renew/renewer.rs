@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use anyhow::{Context as _, Result};
 use mcp_probe_attest::{
-    Confining, PreparedServer, ProbeEnvironment, SavedLaunch, SigningKey, check_renewal, launch_of,
+    Confining, PreparedServer, ProbeEnvironment, SavedLaunch, SigningKey, any_launch_of,
+    check_renewal,
 };
 use mcp_probe_gate::{Decision, Gate, Options};
 use mcp_probe_probe::ServerSpec;
-use mcp_probe_receipt::{Claims, Code, Evidence, Reason, SandboxTerms, Span};
+use mcp_probe_receipt::{Claims, Code, Evidence, Reason, SandboxTerms, Span, diff};
 use mcp_probe_store::{Home, Settings};
 
 use crate::{User, probe::watched};
@@ -66,7 +67,7 @@ impl Renewer<'_> {
             let is_excused = is_optional && reasons.iter().all(is_unknown);
             Ok((!is_excused).then_some(Outcome::Refused(reasons)))
         };
-        let launch = match launch_of(&spec.server) {
+        let launch = match any_launch_of(&spec.server) {
             Ok(launch) => launch,
             Err(error) => return refused(Decision::from_package_error(error)?.reasons().to_vec()),
         };
@@ -103,7 +104,15 @@ impl Renewer<'_> {
         let valid_for = self.valid_for.or(before.expires_at.map(|end| end.since(before.probed_at)));
         Ok(reports.first().map(|report| {
             let statement = prepared.claims(report, valid_for);
-            match check_renewal(&before.observation, &report.observation()) {
+            let old = earlier.receipt().claims();
+            let aligned = diff::aligned(
+                (&old.statement, &old.extras),
+                (&statement.statement, &statement.extras),
+            );
+            let now = aligned
+                .readiness()
+                .map_or_else(|| report.observation(), |it| it.observation.clone());
+            match check_renewal(&before.observation, &now) {
                 Ok(()) => Outcome::Renewed(statement),
                 Err(reason) => Outcome::Failed(statement, reason),
             }

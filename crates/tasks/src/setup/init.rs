@@ -97,7 +97,7 @@ pub fn init(request: &InitRequest, user: &dyn User) -> Result<Initialised> {
 type Found = (Vec<Draft>, Option<Observed>);
 
 /// `None` for a server that cannot be bound or does not run confined. It is then tried as it is.
-fn discover_watched(spec: &ServerSpec) -> Result<Option<(Report, Vec<Draft>, Option<Observed>)>> {
+fn discover_watched(spec: &ServerSpec) -> Result<Option<(Report, Found)>> {
     let Ok(home) = Home::discover() else { return Ok(None) };
     let environment = ProbeEnvironment::new(&home, None, Confining::On);
     let prepared = PreparedServer::prepare(&environment, spec.clone(), &Default::default());
@@ -109,7 +109,7 @@ fn discover_watched(spec: &ServerSpec) -> Result<Option<(Report, Vec<Draft>, Opt
             runtime::until_interrupted(discover(prepared.spec(), prepared.server()))?;
         // This ends, since a server may have only so many folders.
         if !prepared.make_room()? {
-            return Ok(drafts.map(|drafts| (report, drafts, prepared.observed())));
+            return Ok(drafts.map(|drafts| (report, (drafts, prepared.observed()))));
         }
     }
 }
@@ -118,10 +118,10 @@ fn find_tools(config: &Config, user: &dyn User) -> Result<Result<Found, Box<Repo
     let specs = config.specs(&Overrides::default(), Purpose::Report, None);
     let specs = specs.context("discovery cannot start, so nothing was written")?;
     let spec = specs.first().context("the config has no server")?;
-    let (report, drafts, observed) = match discover_watched(spec)? {
+    let (report, (drafts, observed)) = match discover_watched(spec)? {
         Some(found) => found,
         None => match runtime::until_interrupted(discover(spec, launch::server(spec, user)?))? {
-            (report, Some(drafts)) => (report, drafts, None),
+            (report, Some(drafts)) => (report, (drafts, None)),
             (report, None) => return Ok(Err(Box::new(report))),
         },
     };

@@ -3,9 +3,11 @@
 mod bridge;
 mod drift;
 mod fields;
+mod login;
 mod redaction;
 mod relay;
 mod sdk;
+mod variation;
 
 use std::{
     fs::File,
@@ -44,7 +46,10 @@ struct Host<'a> {
 
 impl<'a> Host<'a> {
     fn start(sandbox: &'a Sandbox, arguments: &[&str]) -> Self {
-        let mut command = sandbox.command(&[&["exec"], arguments].concat());
+        Self::of(sandbox, &mut sandbox.command(&[&["exec"], arguments].concat()))
+    }
+
+    fn of(sandbox: &'a Sandbox, command: &mut std::process::Command) -> Self {
         let stderr = File::create(sandbox.home().join("stderr")).unwrap();
         let exec = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr).spawn();
         let mut exec = exec.unwrap();

@@ -1,10 +1,11 @@
 //! From a server's URL to its token endpoint: RFC 9728, then RFC 8414 or OpenID Connect.
 
+use mcp_probe_http::Challenge;
 use reqwest::{Client, header::ACCEPT};
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::{Host, Url};
 
-use crate::{error::excerpt, http::fetch, value::parse_bounded};
+use crate::{AuthStep, Error, error::excerpt, http::fetch, value::parse_bounded};
 
 /// Metadata and token responses are a few kilobytes.
 pub(super) const DOCUMENT_BYTES: usize = 1 << 20;
@@ -26,10 +27,75 @@ impl Discovery {
     pub(super) fn default_scope(&self) -> Option<String> {
         Some(self.scopes.join(" ")).filter(|scope| !scope.is_empty())
     }
+
+    /// An endpoint that the authorisation server may name.
+    pub(super) fn endpoint(&self, name: &str, server: &Url) -> Result<Option<Url>, String> {
+        let named = self.metadata[name].as_str();
+        named.map(|url| trustworthy(url, &format!("the {name}"), server)).transpose()
+    }
 }
 
 /// The protected resource metadata of `server`.
 pub(super) async fn resource(
+    client: &Client,
+    server: &Url,
+    announced: Option<&str>,
+) -> Result<Value, String> {
+    check_resource(resource_document(client, server, announced).await?, server)
+}
+
+/// As a host would find it, with the fallbacks of revision 2025-03-26 for a server that has sent a
+/// `challenge` but has no resource metadata.
+pub(super) async fn for_login(
+    client: &Client,
+    server: &Url,
+    challenge: Option<&Challenge>,
+    pinned: Option<&str>,
+) -> Result<Discovery, Error> {
+    let failed = |step| move |cause| Error::Authorization { step, cause };
+    let announced = challenge.and_then(|challenge| challenge.get("resource_metadata"));
+    let found = match resource_document(client, server, announced).await {
+        Err(_) if challenge.is_some() && announced.is_none() => {
+            own_authorization_server(client, server, pinned).await
+        }
+        Err(cause) if challenge.is_none() => {
+            let cause = format!("the server neither asks for a login nor offers one: {cause}");
+            return Err(failed(AuthStep::ResourceMetadata)(cause));
+        }
+        document => {
+            let resource = document.and_then(|document| check_resource(document, server));
+            let resource = resource.map_err(failed(AuthStep::ResourceMetadata))?;
+            authorization_server(client, server, resource, pinned).await
+        }
+    };
+    found.map_err(failed(AuthStep::ServerMetadata))
+}
+
+/// The server's origin issues its tokens, at fixed paths unless it has metadata.
+async fn own_authorization_server(
+    client: &Client,
+    server: &Url,
+    pinned: Option<&str>,
+) -> Result<Discovery, String> {
+    let origin = fetch::origin(server);
+    if pinned.is_some_and(|pinned| !same(&origin, pinned)) {
+        return Err("the server does not name the configured issuer".into());
+    }
+    let metadata = server_document(client, server, &origin).await.unwrap_or_else(|_| {
+        json!({
+            "issuer": origin,
+            "authorization_endpoint": format!("{origin}/authorize"),
+            "token_endpoint": format!("{origin}/token"),
+            "registration_endpoint": format!("{origin}/register"),
+            "code_challenge_methods_supported": ["S256"],
+        })
+    });
+    // The query may hold a key.
+    let resource = json!({ "resource": format!("{origin}{}", server.path()) });
+    check_server(metadata, &origin, &resource, server)
+}
+
+async fn resource_document(
     client: &Client,
     server: &Url,
     announced: Option<&str>,
@@ -42,7 +108,10 @@ pub(super) async fn resource(
             .map(|(name, path)| well_known(server, "", name, path))
             .collect(),
     };
-    let metadata = first_document(client, candidates, server).await?;
+    first_document(client, candidates, server).await
+}
+
+fn check_resource(metadata: Value, server: &Url) -> Result<Value, String> {
     let named = metadata["resource"].as_str().ok_or("it has no \"resource\"")?;
     if !Url::parse(named).is_ok_and(|named| covers(&named, server)) {
         return Err(format!("its resource is {}, which is not this server", excerpt(named)));
@@ -64,13 +133,25 @@ pub(super) async fn authorization_server(
     let issuer = issuer.ok_or_else(|| {
         format!("the server names {}, not the configured issuer", excerpt(&issuers.join(", ")))
     })?;
+    check_server(server_document(client, server, issuer).await?, issuer, &resource, server)
+}
+
+async fn server_document(client: &Client, server: &Url, issuer: &str) -> Result<Value, String> {
     let url = trustworthy(issuer, "the issuer", server)?;
     let candidates = vec![
         well_known(&url, "", "oauth-authorization-server", url.path()),
         well_known(&url, "", "openid-configuration", url.path()),
         well_known(&url, url.path(), "openid-configuration", ""),
     ];
-    let metadata = first_document(client, candidates, server).await?;
+    first_document(client, candidates, server).await
+}
+
+fn check_server(
+    metadata: Value,
+    issuer: &str,
+    resource: &Value,
+    server: &Url,
+) -> Result<Discovery, String> {
     let stated = metadata["issuer"].as_str().ok_or("it has no \"issuer\"")?;
     if !same(stated, issuer) {
         let (stated, issuer) = (excerpt(stated), excerpt(issuer));

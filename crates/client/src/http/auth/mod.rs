@@ -1,7 +1,8 @@
-//! OAuth for a client with no user: discovery, and the client credentials grant.
+//! OAuth: discovery, the client credentials grant, and a user's login.
 
 mod credentials;
 mod discovery;
+pub(super) mod login;
 mod token;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -24,7 +25,7 @@ pub(super) struct Authorizer {
 
 #[derive(Default)]
 struct Notes {
-    challenge: Challenge,
+    challenge: Option<Challenge>,
     secrets: Vec<String>,
     step: Option<AuthStep>,
 }
@@ -47,7 +48,12 @@ impl Authorizer {
     }
 
     pub fn note(&self, challenge: Challenge) {
-        self.notes().challenge = challenge;
+        self.notes().challenge = Some(challenge);
+    }
+
+    /// Of the last 401.
+    pub fn challenge(&self) -> Option<Challenge> {
+        self.notes().challenge.clone()
     }
 
     pub async fn token(&self) -> Option<HeaderValue> {
@@ -55,7 +61,7 @@ impl Authorizer {
     }
 
     pub async fn discover(&self, client: &Client, server: &Url) -> Result<Discovery, Error> {
-        let challenge = self.notes().challenge.clone();
+        let challenge = self.challenge().unwrap_or_default();
         let resource = discovery::resource(client, server, challenge.get("resource_metadata"));
         let resource = self.step(AuthStep::ResourceMetadata, resource).await?;
         let pinned = self.credentials.as_ref().and_then(|client| client.issuer.as_deref());
@@ -81,7 +87,7 @@ impl Authorizer {
         let proof = token::Proof::new(credentials, &discovery)
             .map_err(|cause| failed(AuthStep::ClientAssertion, &cause))?;
         self.notes().secrets.push(proof.secret().to_owned());
-        let challenged = self.notes().challenge.get("scope").map(str::to_owned);
+        let challenged = self.challenge().unwrap_or_default().get("scope").map(str::to_owned);
         let scope = credentials.scope.clone().or(challenged).or(discovery.default_scope());
         let request = token::request(client, &discovery, &credentials.client_id, proof, scope);
         let token = self.step(AuthStep::Token, request).await?;

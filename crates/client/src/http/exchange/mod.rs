@@ -97,6 +97,7 @@ impl Exchange {
             }
             Ok(None) => {}
             Err(error) => {
+                let error = self.server.advise(error).await;
                 for id in waiting {
                     self.emit(Event::Failed(id, error.clone())).await;
                 }

@@ -22,6 +22,10 @@ pub trait Attested {
     fn items(&self, kind: ItemKind) -> Vec<&CatalogItem>;
     fn on_drift(&self) -> OnDrift;
 
+    fn digest_of(&self, kind: ItemKind, definition: &Value) -> Sha256 {
+        kind.digest(definition)
+    }
+
     fn permits_field(&self, _: &Field<'_>) -> bool {
         false
     }
@@ -38,6 +42,10 @@ impl Attested for Allowed {
 
     fn on_drift(&self) -> OnDrift {
         self.on_drift()
+    }
+
+    fn digest_of(&self, kind: ItemKind, definition: &Value) -> Sha256 {
+        self.digest_of(kind, definition)
     }
 
     fn permits_field(&self, field: &Field<'_>) -> bool {
@@ -195,7 +203,7 @@ impl<A: Attested> Ledger<A> {
         let findings = definitions.map(|text| {
             let readable = Some(text).filter(|text| text.len() <= limits::MESSAGE_BYTES);
             let definition = readable.and_then(parse).unwrap_or_default();
-            let digest = kind.digest(&definition);
+            let digest = self.attested.digest_of(kind, &definition);
             // What is past a limit still has a name, under which it must not be called.
             let unread = definition.is_null().then(|| name_in(text)).flatten();
             let name = definition["name"].as_str().or(unread.as_deref()).unwrap_or_default();

@@ -29,7 +29,11 @@ pub(super) fn basic(registry: &str, environment: &Environment) -> Option<String>
         let saved =
             [key, registry].into_iter().find_map(|key| config["auths"][key]["auth"].as_str());
         let helper = config["credHelpers"][key].as_str().or(config["credsStore"].as_str());
-        saved.map(str::to_owned).or_else(|| ask_helper(helper?, key, environment))
+        // As in Docker, a helper comes first: the file may keep an entry from before it was set up.
+        let answer = helper
+            .filter(|name| !name.is_empty())
+            .and_then(|name| ask_helper(name, key, environment));
+        answer.or(saved.filter(|saved| !saved.is_empty()).map(str::to_owned))
     });
     encoded.map(|encoded| format!("Basic {encoded}"))
 }
@@ -47,4 +51,36 @@ fn ask_helper(helper: &str, registry: &str, environment: &Environment) -> Option
         answer["Username"].as_str()?,
         answer["Secret"].as_str()?
     )))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::{fs, os::unix::fs::PermissionsExt as _};
+
+    use super::*;
+
+    #[test]
+    fn a_helper_comes_before_a_saved_login() {
+        let place = tempfile::tempdir().unwrap();
+        let helper = place.path().join("docker-credential-test");
+        let script = r#"#!/bin/sh
+read -r registry; [ "$registry" = r.example ] && echo '{"Username": "me", "Secret": "new"}'"#;
+        fs::write(&helper, script).unwrap();
+        fs::set_permissions(&helper, fs::Permissions::from_mode(0o755)).unwrap();
+        let mut environment = Environment::new(place.path().into());
+        for name in ["PATH", "DOCKER_CONFIG", "REGISTRY_AUTH_FILE"] {
+            environment.set(name, place.path());
+        }
+        let login = |registry: &str, helper: &str, saved: &str| {
+            let config = serde_json::json!({ "credsStore": helper, "auths": { registry: { "auth": saved } } });
+            fs::write(place.path().join("config.json"), config.to_string()).unwrap();
+            basic(registry, &environment)
+        };
+        let new = Some(format!("Basic {}", STANDARD.encode("me:new")));
+        assert_eq!(login("r.example", "test", ""), new);
+        assert_eq!(login("r.example", "test", "b2xk"), new);
+        assert_eq!(login("r.example", "", "b2xk").unwrap(), "Basic b2xk");
+        assert_eq!(login("other.example", "test", "b2xk").unwrap(), "Basic b2xk");
+        assert_eq!(login("other.example", "test", ""), None);
+    }
 }

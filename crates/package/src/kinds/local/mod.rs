@@ -1,5 +1,7 @@
 //! A script or an executable on this machine: the `tree` and `file` bindings.
 
+mod bun;
+mod global;
 mod module;
 mod not_bound;
 mod project;
@@ -8,6 +10,8 @@ mod shim;
 mod start;
 mod tree;
 mod uv_project;
+mod uv_with;
+mod version_manager;
 
 use std::{
     collections::HashMap,
@@ -60,6 +64,12 @@ impl Local {
             form => Source::Found(Start::find(form, &mut parts)?),
         };
         let root = match (subject, &source) {
+            (Some(_), Source::Uv(UvProject { member: None, .. })) => {
+                return Err(Error::undecided(
+                    "uv run finds no project, so there is no directory to bind",
+                    "remove --subject, or make a project with uv init",
+                ));
+            }
             (Some(directory), _) if directory.is_dir() => Some(project::as_root(directory)?),
             (Some(file), Source::Found(start)) if file == start.code => None,
             (Some(file), _) => {
@@ -70,7 +80,9 @@ impl Local {
             }
             (None, Source::Uv(project)) => Some(project.root.clone()),
             (None, Source::Found(start)) if start.is_native() => None,
-            (None, Source::Found(start)) => project::nearest(&start.directory),
+            (None, Source::Found(start)) => {
+                global::root(&start.directory).or_else(|| project::nearest(&start.directory))
+            }
         };
         Ok(Self { source, root, identified: Mutex::default(), not_bound: Mutex::default() })
     }
@@ -158,10 +170,25 @@ impl Local {
             });
             return Ok(subject);
         };
-        let (tree, entry_point) = (Tree::new(root, &excluded)?, start.entry_point(root)?);
+        let tree = Tree::new(root, &excluded)?;
+        if let Source::Uv(UvProject { member: None, .. }) = &self.source
+            && !start.script_file().starts_with(root)
+        {
+            let (subject, script) =
+                (uv_with::subject(invocation, &tree, start, depth)?, start.script_file());
+            let note =
+                format!("any file that {} loads from outside its environment", file_name(script));
+            let notes = [note].into_iter().chain(not_bound::left_out_of(&tree)).collect();
+            self.note_not_bound(invocation, &subject, notes, |file| file == script);
+            return Ok(subject);
+        }
+        let entry_point = start.entry_point(root)?;
         start.files().try_for_each(|file| tree.check_covers(file))?;
         if start.language() == Some(Language::Node) {
-            project::check_no_modules_above(root)?;
+            let modules = global::npm_modules(root);
+            modules
+                .map_or(Ok(()), |modules| global::check_holds_its_dependencies(root, modules))?;
+            project::check_no_modules_above(modules.and_then(Path::parent).unwrap_or(root))?;
         }
         if let Some(venv) = start.venv(invocation.environment) {
             tree.check_is_own_venv(&venv, start.script_file())?;

@@ -26,12 +26,19 @@ impl Start {
         let program =
             invocation.programs().find(&interpreter.program, &self.code.to_string_lossy())?;
         let mut runnable = Runnable::new(program.clone(), invocation.environment);
+        if self.is_run_by_bun() {
+            // It would download a package that is not installed.
+            runnable.push(["--no-install"]);
+            // It would run a cached translation of a file, which is not hashed.
+            runnable.environment.set("BUN_RUNTIME_TRANSPILER_CACHE_PATH", "0");
+        }
+        runnable.script = Some(self.script_file().to_owned());
         let path = runnable.environment.path();
         if let Some(directory) = program.parent().filter(|place| !path.iter().any(|p| p == place)) {
             runnable.environment.prepend_to_path(directory);
         }
         if let (Some(root), Some(digest)) = (root, subject.digest.sha256) {
-            if interpreter.language == Language::Node {
+            if interpreter.language == Language::Node && !self.is_run_by_bun() {
                 runnable.push(["--no-global-search-paths"]);
             }
             // `__pycache__` is not hashed, so no Python in this tree may read it.
@@ -63,6 +70,7 @@ impl Start {
     /// Such as `python 3.11.7`.
     pub(super) fn runtime(&self, runnable: &Runnable) -> Option<Redacted> {
         let name = match self.language()? {
+            Language::Node if self.is_run_by_bun() => "bun",
             Language::Node => "node",
             Language::Python => "python",
             Language::Shell | Language::Other => return None,

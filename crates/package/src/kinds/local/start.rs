@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use mcp_probe_receipt::Literal;
 
-use super::{module, project, shim, tree};
+use super::{bun, module, project, shim, tree, version_manager};
 use crate::{
     command,
     error::{At as _, Error, Result},
@@ -29,6 +29,8 @@ pub(super) struct Start {
     pub(super) ran: Option<(Vec<String>, PathBuf)>,
     /// The name of the link to a native executable, when that is unlike its own.
     pub(super) called: Option<String>,
+    /// What `uv run --with` adds.
+    pub(super) added: Vec<String>,
 }
 
 impl Start {
@@ -38,7 +40,15 @@ impl Start {
 
     fn native(code: PathBuf) -> Self {
         let directory = code.parent().unwrap_or(&code).to_owned();
-        Self { code, directory, interpreter: None, module: None, ran: None, called: None }
+        Self {
+            code,
+            directory,
+            interpreter: None,
+            module: None,
+            ran: None,
+            called: None,
+            added: Vec::new(),
+        }
     }
 
     pub(super) fn find(form: Form, parts: &mut LaunchParts<'_>) -> Result<Self> {
@@ -54,7 +64,9 @@ impl Start {
             }
             Form::Program(word) => {
                 let path = programs::locate(&word, parts.environment);
-                (Self::program(&path.ok_or_else(|| programs::missing(&word))?, parts)?, word)
+                let path = path.ok_or_else(|| programs::missing(&word))?;
+                let behind = version_manager::program_behind(&path, parts.environment);
+                (Self::program(&behind.unwrap_or(path), parts)?, word)
             }
             Form::Target(word) => (Self::target(cwd.join(&word), parts)?, word),
             Form::ProjectProgram(name) => {
@@ -68,6 +80,9 @@ impl Start {
         env_files.try_for_each(|file| dotenv::check(&cwd.join(file)))?;
         if start.language() == Some(Language::Node) {
             dotenv::check_node_arguments(parts.arguments, &cwd)?;
+        }
+        if start.is_run_by_bun() {
+            bun::check_settings(parts.environment)?;
         }
         let start = start.past_runner(&names::of_program(&written), parts)?;
         start.check_is_no_launcher(parts)?;
@@ -205,6 +220,10 @@ impl Start {
         self.interpreter.is_none()
     }
 
+    pub(super) fn is_run_by_bun(&self) -> bool {
+        self.interpreter.as_ref().is_some_and(|known| names::of_program(&known.program) == "bun")
+    }
+
     pub(super) fn language(&self) -> Option<Language> {
         self.interpreter.as_ref().map(|interpreter| interpreter.language)
     }
@@ -235,13 +254,16 @@ impl Start {
             })
         };
         let code = relative(&self.code)?;
-        Ok(Literal::new(match (&self.module, &self.ran) {
+        let started = match (&self.module, &self.ran) {
             (Some(module), _) => format!("-m {module} ({code})"),
             (_, Some((words, script))) => {
                 [vec![code], words.clone(), vec![relative(script)?]].concat().join(" ")
             }
             _ => code,
-        }))
+        };
+        Ok(Literal::new(
+            self.added.iter().fold(started, |text, added| format!("{text} --with {added}")),
+        ))
     }
 }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fs, path::Path, sync::Mutex};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use mcp_probe_receipt::{Literal, Sha256};
 
-use super::project;
+use super::{global, project};
 use crate::{
     error::{At as _, Error, Result},
     files::{
@@ -285,7 +285,10 @@ impl<'a> Tree<'a> {
 
     fn check_imports_stay_inside(&self, venv: &str) -> Result<()> {
         let paths = project::import_paths(&self.root.join(venv));
-        match paths.iter().find(|path| !path.starts_with(self.root)) {
+        let shared = global::shared_by_pipx(self.root);
+        let is_shared =
+            |path: &Path| shared.as_ref().is_some_and(|shared| path.starts_with(shared));
+        match paths.iter().find(|path| !path.starts_with(self.root) && !is_shared(path)) {
             None => Ok(()),
             Some(outside) => Err(Error::unbound(
                 format!("{venv} imports from {}, outside the tree", outside.display()),

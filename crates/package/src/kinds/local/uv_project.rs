@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{project, start::Start};
+use super::{project, start::Start, uv_with};
 use crate::{
     command,
     error::{At as _, Error, Result},
@@ -17,9 +17,11 @@ use crate::{
 const SCRIPTS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
 
 pub(super) struct UvProject {
-    /// The workspace, which holds `.venv`.
+    /// The workspace; with no project, the environment.
     pub(super) root: PathBuf,
-    member: PathBuf,
+    venv: PathBuf,
+    /// `None` when `--with` alone says what is installed.
+    pub(super) member: Option<PathBuf>,
     run: UvRun,
     /// What uv would run, without the server's own arguments.
     command: Vec<String>,
@@ -35,15 +37,13 @@ impl UvProject {
         let member = (resolve(&cwd, &run.project)?.ancestors())
             .take_while(|place| project::can_be_root(place))
             .find(|place| place.join("pyproject.toml").is_file())
-            .map(Path::to_owned)
-            .ok_or_else(|| {
-                Error::unbound(
-                    format!("uv run finds no pyproject.toml from {}", cwd.display()),
-                    "name the project with --directory, or make one with uv init and uv add",
-                )
-            })?;
-        let root = workspace_of(&member);
-        let venv = root.join(".venv");
+            .map(Path::to_owned);
+        if member.is_none() && run.with.is_empty() {
+            return Err(Error::unbound(
+                format!("uv run finds no pyproject.toml from {}", cwd.display()),
+                "name the project with --directory, or make one with uv init and uv add",
+            ));
+        }
         for file in &run.env_files {
             for (name, value) in dotenv::read(&cwd.join(file))? {
                 if parts.environment.get(&name).is_none() {
@@ -52,8 +52,6 @@ impl UvProject {
                 }
             }
         }
-        parts.environment.set("VIRTUAL_ENV", &venv);
-        parts.environment.prepend_to_path(&venv.join(SCRIPTS));
 
         let mut words = std::mem::take(parts.arguments);
         if let Some(script) = words.first().filter(|word| word.ends_with(".py")) {
@@ -69,26 +67,56 @@ impl UvProject {
         if runner.is_some() && parts.arguments.iter().any(|word| word.starts_with("--with")) {
             return Err(names::not_a_subject("--with"));
         }
-        Ok(Self { root, member, run, command: words })
+        let workspace = member.as_deref().map(workspace_of);
+        let venv = match &workspace {
+            Some(root) if run.with.is_empty() => root.join(".venv"),
+            Some(root) => uv_with::venv_in(root, &run),
+            None => uv_with::venv_for(&words, &parts.environment.cwd, &run)?,
+        };
+        parts.environment.set("VIRTUAL_ENV", &venv);
+        parts.environment.prepend_to_path(&venv.join(SCRIPTS));
+        Ok(Self {
+            root: workspace.unwrap_or_else(|| venv.clone()),
+            venv,
+            member,
+            run,
+            command: words,
+        })
     }
 
     pub(super) fn sync(&self, invocation: Invocation<'_>) -> Result<()> {
-        let Some(flags) = &self.run.sync_flags else {
-            return Ok(());
+        let Some(member) = &self.member else {
+            return uv_with::create(invocation, &self.run, &self.venv);
         };
+        let adds = !self.run.with.is_empty();
+        if self.run.sync_flags.is_none() && !adds {
+            return Ok(());
+        }
         let task = format!("syncing {}", self.root.display());
         progress::report(&task);
         let mut uv =
             invocation.environment.command(invocation.programs().find(&self.run.program, "")?);
-        uv.args(["sync", "--inexact", "--project"]).arg(&self.member).args(flags);
-        uv.env_remove("UV_PROJECT_ENVIRONMENT");
+        uv.args(["sync", "--inexact", "--project"])
+            .arg(member)
+            .args(self.run.sync_flags.iter().flatten());
+        uv.env("UV_PROJECT_ENVIRONMENT", &self.venv);
         invocation.confine(&mut uv, &self.root)?;
-        installer::run(&mut uv, &task)?.output("run uv sync in the project to see more").map(drop)
+        installer::run(&mut uv, &task)?.output("run uv sync in the project to see more")?;
+        if adds { uv_with::add_packages(invocation, &self.run, &self.venv) } else { Ok(()) }
     }
 
     pub(super) fn start(&self, environment: &Environment) -> Result<Start> {
-        let venv = self.root.join(".venv");
-        if !project::is_venv(&venv) {
+        let venv = &self.venv;
+        if !project::is_venv(venv) && !self.run.with.is_empty() {
+            return Err(Error::mismatch(
+                format!(
+                    "no environment with {} was attested here for this command",
+                    self.run.with.join(", ")
+                ),
+                "run mcp-probe attest with this command; only attest installs what --with names",
+            ));
+        }
+        if !project::is_venv(venv) {
             return Err(Error::mismatch(
                 format!("{} has no .venv, so its dependencies are missing", self.root.display()),
                 "run uv sync there; only attest syncs, since a sync runs the project's build code",
@@ -115,7 +143,7 @@ impl UvProject {
             arguments: &mut parsed.arguments,
             variables: &mut Vec::new(),
         };
-        Start::find(parsed.form, &mut parts)
+        Ok(Start { added: self.run.with.clone(), ..Start::find(parsed.form, &mut parts)? })
     }
 }
 

@@ -96,12 +96,12 @@ pub fn take(step: &str) -> io::Result<()> {
         "truncate" => checked(unsafe { libc::truncate(CString::new(rest)?.as_ptr(), 0) }.into()),
         // SAFETY: these take only numbers.
         "signal" => checked(unsafe { libc::kill(rest.parse().unwrap(), 0) }.into()),
-        // SAFETY: as above.
         "descriptor" => {
+            // SAFETY: as above.
             checked(unsafe { libc::fcntl(rest.parse().unwrap(), libc::F_GETFD) }.into())
         }
-        // SAFETY: the kernel fills 120 bytes.
         "io-uring" => {
+            // SAFETY: the kernel fills 120 bytes.
             checked(unsafe { libc::syscall(libc::SYS_io_uring_setup, 1, &mut [0_u64; 15]) })
         }
         "own-listener" => {

@@ -10,7 +10,7 @@ mod shell;
 mod shown;
 mod source;
 
-use super::{start::Start, tree::Tree};
+use super::{global, start::Start, tree::Tree};
 use crate::{
     files::names::file_name,
     process::{environment::Environment, names},
@@ -29,6 +29,7 @@ pub(super) fn of_tree(tree: &Tree<'_>, start: &Start, environment: &Environment)
         }
         None => Vec::new(),
     };
+    found.extend(global::not_bound(tree.root()));
     found.extend(left_out::code(tree));
     found
 }
@@ -42,4 +43,8 @@ pub(super) fn of_lone_file(start: &Start) -> Vec<String> {
         Some(called) => vec![format!("whatever {name} starts when it is called {called}")],
         None => Vec::new(),
     }
+}
+
+pub(super) fn left_out_of(tree: &Tree<'_>) -> Vec<String> {
+    left_out::code(tree)
 }

@@ -190,7 +190,12 @@ impl CheckedLock for Document {
             .iter()
             .find(|(name, _)| name == command)
             .ok_or_else(|| Error::bad_lock(format!("{} has no command {command}", self.root)))?;
-        let mut runnable = installed::runnable(invocation, file, on)?;
+        // As npx does: a server may look at the name that it was started by.
+        let link = files.join("node_modules/.bin").join(command);
+        let is_its_link =
+            link.canonicalize().is_ok_and(|real| file.canonicalize().is_ok_and(|own| own == real));
+        let mut runnable =
+            installed::runnable(invocation, if is_its_link { &link } else { file }, on)?;
         on.path.parent().into_iter().for_each(|bin| runnable.environment.prepend_to_path(bin));
         runnable.environment.prepend_to_path(&files.join("node_modules/.bin"));
         Ok(runnable)

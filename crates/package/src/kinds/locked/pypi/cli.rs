@@ -1,6 +1,7 @@
 //! Calls uv with the user's index settings, and never with a cache that it filled before.
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
     process::Command,
@@ -82,6 +83,12 @@ pub(super) fn find_python(
     ))
 }
 
+/// A resolution that failed.
+pub(super) struct Unresolved {
+    pub(super) error: Error,
+    pub(super) stderr: String,
+}
+
 pub(super) struct Uv<'a> {
     pub(super) install_dir: &'a InstallDir<'a>,
     pub(super) python: &'a Path,
@@ -94,6 +101,47 @@ impl Uv<'_> {
         uv.args(["--format=pylock.toml", "--generate-hashes", "--no-header"]).args(flags);
         uv.arg(self.write("requirements.in", requirements)?);
         run(uv, "resolving dependencies")
+    }
+
+    /// The same from wheels, but for `sources`, whose build code may run to tell what they need.
+    pub(super) fn compile_building(
+        &self,
+        requirements: &str,
+        flags: &[&str],
+        sources: &BTreeSet<String>,
+    ) -> Result<Result<String, Unresolved>> {
+        let mut uv = self.pip("compile", self.python)?;
+        uv.args(["--format=pylock.toml", "--generate-hashes", "--no-header", WHEELS_ONLY])
+            .args(flags);
+        uv.arg(self.write("requirements.in", requirements)?);
+        self.allow_building(&mut uv, sources)?;
+        let finished = installer::run(&mut uv, "resolving dependencies")?;
+        let stderr = finished.stderr.clone();
+        Ok(outcome(finished).map_err(|error| Unresolved { error, stderr }))
+    }
+
+    /// Builds `sources` with what this Python has, and installs them into `site_packages`.
+    pub(super) fn build(
+        &self,
+        requirements: &str,
+        sources: &BTreeSet<String>,
+        site_packages: &Path,
+    ) -> Result<()> {
+        let mut uv = self.installer(self.python, requirements)?;
+        uv.arg("--target").arg(site_packages);
+        self.allow_building(&mut uv, sources)?;
+        run(uv, "building from source")?;
+        let lock = site_packages.join(".lock");
+        if lock.exists() { fs::remove_file(&lock).at(&lock) } else { Ok(()) }
+    }
+
+    fn allow_building(&self, uv: &mut Command, sources: &BTreeSet<String>) -> Result<()> {
+        if sources.is_empty() {
+            return Ok(());
+        }
+        uv.arg("--no-build-isolation")
+            .args(sources.iter().map(|name| format!("--no-binary={name}")));
+        self.install_dir.invocation.confine(uv, self.install_dir.staging.path())
     }
 
     /// Whether `requirements` could be met only by building a source distribution.
@@ -115,17 +163,12 @@ impl Uv<'_> {
         run(uv, "fetching the package").map(|_| target)
     }
 
-    pub(super) fn install(&self, requirements: &str) -> Result<()> {
-        let files = self.install_dir.staging.files();
+    pub(super) fn install(&self, files: &Path, requirements: &str) -> Result<()> {
         let mut venv = self.command()?;
-        venv.args(["venv", "--relocatable", "--no-project", "--python"])
-            .args([self.python, &files]);
+        venv.args(["venv", "--relocatable", "--no-project", "--python"]).args([self.python, files]);
         run(venv, "making a virtual environment")?;
-        run(
-            self.installer(&installed::python_in(&files), requirements)?,
-            "installing from the lock",
-        )
-        .map(drop)
+        run(self.installer(&installed::python_in(files), requirements)?, "installing from the lock")
+            .map(drop)
     }
 
     fn installer(&self, python: &Path, requirements: &str) -> Result<Command> {
@@ -166,7 +209,10 @@ impl Uv<'_> {
 }
 
 fn run(mut uv: Command, task: &str) -> Result<String> {
-    let finished = installer::run(&mut uv, task)?;
+    outcome(installer::run(&mut uv, task)?)
+}
+
+fn outcome(finished: installer::Finished) -> Result<String> {
     let complaint = finished.complaint();
     if finished.stderr.contains("Hash mismatch") && !finished.succeeded {
         Err(other_bytes(&complaint))

@@ -13,6 +13,9 @@ use crate::{
     spec::{Ecosystem, Requirement, pypi},
 };
 
+/// In place of a wheel's tags, for the hash of a source distribution.
+const SOURCE: &str = "sdist";
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Document {
@@ -23,6 +26,9 @@ pub(super) struct Document {
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) extras: BTreeSet<String>,
     pub(super) packages: Vec<Package>,
+    /// What builds the packages that come from source.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) build_tools: Vec<Package>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,6 +44,10 @@ pub(super) struct Package {
 impl Package {
     pub(super) fn purl(&self) -> Literal {
         Ecosystem::Pypi.purl(&self.name, &self.version.to_string())
+    }
+
+    pub(super) fn is_built(&self) -> bool {
+        self.wheels.contains_key(SOURCE)
     }
 
     pub(super) fn locked(&self) -> LockedPackage {
@@ -71,7 +81,12 @@ impl Package {
 }
 
 /// The packages of a `pylock.toml` (PEP 751), but for `local`, which comes from a file.
-pub(super) fn read_pylock(text: &str, local: Option<&str>) -> Result<Vec<Package>> {
+/// Only those among `sources` may lack a wheel.
+pub(super) fn read_pylock(
+    text: &str,
+    local: Option<&str>,
+    sources: &BTreeSet<String>,
+) -> Result<Vec<Package>> {
     let unreadable =
         || Error::undecided("uv wrote a lock of an unknown form", "use uv 0.7 or later");
     let lock: toml::Table = text.parse().map_err(|_| unreadable())?;
@@ -85,7 +100,15 @@ pub(super) fn read_pylock(text: &str, local: Option<&str>) -> Result<Vec<Package
             continue;
         }
         let listed = entry.get("wheels").and_then(toml::Value::as_array).into_iter().flatten();
-        let wheels: Wheels = listed.filter_map(read_wheel).collect();
+        let wheels: Wheels = match sources.contains(&name) {
+            true => entry
+                .get("sdist")
+                .and_then(sha256_in)
+                .map(|hash| (SOURCE.into(), hash))
+                .into_iter()
+                .collect(),
+            false => listed.filter_map(read_wheel).collect(),
+        };
         if wheels.is_empty() {
             return Err(no_wheel(&name));
         }
@@ -101,13 +124,17 @@ fn read_wheel(wheel: &toml::Value) -> Option<(String, Sha256)> {
     let location = ["name", "url", "path"].iter().find_map(|key| wheel.get(key)?.as_str())?;
     let file = location.split(['#', '?']).next()?.rsplit('/').next()?;
     let name = WheelName::parse(&percent_decode_str(file).decode_utf8_lossy())?;
-    Some((name.tags, wheel.get("hashes")?.get("sha256")?.as_str()?.parse().ok()?))
+    Some((name.tags, sha256_in(wheel)?))
+}
+
+fn sha256_in(archive: &toml::Value) -> Option<Sha256> {
+    archive.get("hashes")?.get("sha256")?.as_str()?.parse().ok()
 }
 
 pub(super) fn no_wheel(what: &str) -> Error {
     Error::unbound(
         format!(
-            "a package has no hashed wheel in an index, and building one runs unpinned code: {what}"
+            "a package has no hashed wheel in an index, and is not one that can be built here: {what}"
         ),
         "have its publisher upload a wheel, or build one and offer it with --find-links",
     )
@@ -125,12 +152,14 @@ impl Document {
     }
 
     pub(super) fn check(&self) -> Result<(), String> {
-        if let Some(package) = self.packages.iter().find(|package| !package.is_well_formed()) {
+        if let Some(package) =
+            self.packages.iter().chain(&self.build_tools).find(|package| !package.is_well_formed())
+        {
             return Err(format!("the entry for {} is malformed", package.name));
         }
         let roots: Vec<_> = self.named(&self.root).collect();
         match roots[..] {
-            [root] if root.wheels.len() == 1 && root.marker.is_none() => Ok(()),
+            [root] if root.wheels.len() == 1 && root.marker.is_none() && !root.is_built() => Ok(()),
             _ => Err(format!("it does not pin exactly one wheel of {}", self.root)),
         }
     }

@@ -1,20 +1,22 @@
-//! Python packages, resolved and installed by the user's own uv, from wheels only.
+//! Python packages, resolved and installed by the user's own uv.
 
 mod cli;
 mod document;
 mod index;
 mod installed;
+mod source;
 mod wheel;
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
-use mcp_probe_receipt::{Digests, Literal, Lock, LockedPackage};
+use mcp_probe_receipt::{Digests, Literal, Lock, LockedPackage, Redacted};
 use pep440_rs::{Operator, Version, VersionSpecifiers};
 use serde_json::{Value, json};
 
 use self::{
     cli::{Uv, WHEELS_ONLY, find_python},
     document::{Document, Package, extras_of, read_pylock},
+    source::Builder,
     wheel::{Distribution, WheelName},
 };
 pub(super) use self::{
@@ -71,24 +73,29 @@ pub(super) fn resolve(install_dir: &InstallDir<'_>) -> Result<(Box<dyn CheckedLo
     // A package may claim an older Python than its dependencies allow.
     let ours = minor_of(&runtime.version);
     let mut minor = declared.unwrap_or(ours).max(LOWEST_MINOR).min(ours);
-    let compile = |python: &str| {
-        uv.compile(&requirements, &[WHEELS_ONLY, "--universal", "--python-version", python])
-    };
+    let mut builder = Builder::default();
     let (lowest, pylock) = loop {
         let python = if minor > ours { runtime.version.clone() } else { format!("3.{minor}") };
-        match compile(&python) {
+        let flags = ["--universal", "--python-version", &python];
+        // Nothing is built while a higher Python may do with wheels.
+        let compiled = match minor > ours {
+            true => builder.compile(&uv, &root.name, &requirements, &flags),
+            false => uv.compile(&requirements, &[&[WHEELS_ONLY][..], &flags].concat()),
+        };
+        match compiled {
             Err(_) if minor <= ours => minor += 1,
             compiled => break (python, compiled?),
         }
     };
-    let mut packages = read_pylock(&pylock, Some(&root.name))?;
+    let mut packages = read_pylock(&pylock, Some(&root.name), &builder.sources)?;
     let name = root.name.clone();
     packages.push(root);
     packages.sort_by(|a, b| (&a.name, &a.version).cmp(&(&b.name, &b.version)));
     let request = install_dir.request;
     let extras = request.roots.iter().chain(&request.companions).flat_map(extras_of).collect();
     let lowest_python = lowest.parse().unwrap_or_else(|_| Version::new([3, ours]));
-    let document = Document { root: name, lowest_python, extras, packages };
+    let document =
+        Document { root: name, lowest_python, extras, packages, build_tools: builder.tools };
     document.check().map_err(|fault| Error::unbound(fault, "tell the package's publisher"))?;
     Ok((Box::new(document), runtime))
 }
@@ -97,8 +104,13 @@ pub(super) fn resolve(install_dir: &InstallDir<'_>) -> Result<(Box<dyn CheckedLo
 fn choose_root(install_dir: &InstallDir<'_>) -> Result<(Runtime, Package)> {
     let choose = |wish: String| {
         let runtime = find_python(install_dir.invocation, install_dir.request, &[wish])?;
-        let pylock = Uv { install_dir, python: &runtime.path }
-            .compile(&requirements(install_dir, None), &[WHEELS_ONLY])?;
+        let (uv, wanted) =
+            (Uv { install_dir, python: &runtime.path }, requirements(install_dir, None));
+        let pylock = match uv.compile(&wanted, &[WHEELS_ONLY]) {
+            // A dependency has no wheel. No code may run yet, so the package is chosen alone.
+            Err(Error::Refused(_)) => uv.compile(&wanted, &[WHEELS_ONLY, "--no-deps"])?,
+            compiled => compiled?,
+        };
         Ok::<_, Error>((runtime, pylock))
     };
     let (runtime, pylock) = choose(format!(">=3.{LOWEST_MINOR}")).or_else(|error| {
@@ -119,7 +131,7 @@ fn choose_root(install_dir: &InstallDir<'_>) -> Result<(Runtime, Package)> {
             let is_root = |package: &Package| {
                 install_dir.request.roots.iter().any(|r| r.name == package.name)
             };
-            read_pylock(&pylock, None)?.into_iter().find(is_root)
+            read_pylock(&pylock, None, &BTreeSet::new())?.into_iter().find(is_root)
         }
     };
     let root =
@@ -228,8 +240,18 @@ impl CheckedLock for Document {
         install_dir.file.iter().try_for_each(|file| wheel::check_size(file))?;
         let url = file_url(install_dir);
         let line = |p: &Package| p.requirement(url.as_deref().filter(|_| p.name == self.root));
-        Uv { install_dir, python: &runtime.path }
-            .install(&self.packages.iter().map(line).collect::<String>())?;
+        let (uv, files) = (Uv { install_dir, python: &runtime.path }, install_dir.staging.files());
+        let (built, wheels): (Vec<_>, Vec<_>) = self.packages.iter().partition(|p| p.is_built());
+        uv.install(&files, &wheels.into_iter().map(line).collect::<String>())?;
+        if !built.is_empty() {
+            let python = source::install_tools(&uv, &self.build_tools, "builder")?;
+            let names = built.iter().map(|package| package.name.clone()).collect();
+            let (lines, site) = (
+                built.into_iter().map(line).collect::<String>(),
+                installed::site_packages(&files)?,
+            );
+            Uv { install_dir, python: &python }.build(&lines, &names, &files.join(site))?;
+        }
         Ok(self.root_package().and_then(|root| root.locked().archives.pop()).unwrap_or_default())
     }
 
@@ -291,6 +313,10 @@ impl CheckedLock for Document {
             runnable.program = installed::python_in(files);
             runnable.push([Path::new("-B"), &file]);
         }
+        let built = self.packages.iter().filter(|package| package.is_built());
+        runnable.notices.extend(built.map(|package| {
+            Redacted::scrub(format!("{} is built from its source distribution", package.purl()))
+        }));
         runnable.environment.set("PYTHONDONTWRITEBYTECODE", "1");
         runnable.environment.prepend_to_path(&scripts);
         Ok(runnable)

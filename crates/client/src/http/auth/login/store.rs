@@ -1,0 +1,147 @@
+//! Where logins are kept: one file for each URL, which holds the login or points into the keyring.
+
+use std::{
+    fs::{self, DirBuilder, File},
+    io::ErrorKind,
+    path::PathBuf,
+    time::SystemTime,
+};
+
+use mcp_probe_files::{Access, Cause, read_text, replace};
+use mcp_probe_receipt::Sha256;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::{keyring::KeyringItem, saved::SavedLogin};
+
+/// Twice what a token response may hold.
+const FILE_BYTES: usize = 2 << 20;
+
+/// The folder of a user's logins.
+#[derive(Clone, Debug)]
+pub struct Logins(PathBuf);
+
+/// The place of one URL's login. A login serves that URL and no other.
+#[derive(Clone)]
+pub(super) struct LoginFile(PathBuf);
+
+/// The sole right to change a login, among all processes. Its methods block.
+pub(super) struct LockedLogin<'a> {
+    file: &'a LoginFile,
+    _lock: File,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Stored {
+    Login(Box<SavedLogin>),
+    Keyring(KeyringItem),
+}
+
+impl Logins {
+    pub fn at(folder: PathBuf) -> Self {
+        Self(folder)
+    }
+
+    pub(super) fn file(&self, server: &Url) -> LoginFile {
+        LoginFile(self.0.join(format!("{}.json", Sha256::of(server.as_str()))))
+    }
+}
+
+impl LoginFile {
+    /// `None` when there is no login.
+    pub fn last_change(&self) -> Option<SystemTime> {
+        fs::metadata(&self.0).and_then(|metadata| metadata.modified()).ok()
+    }
+
+    pub fn lock(&self) -> Result<LockedLogin<'_>, String> {
+        let path = self.0.with_extension("lock");
+        let mut folder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        let mut lock = || -> std::io::Result<File> {
+            self.0.parent().map_or(Ok(()), |parent| folder.recursive(true).create(parent))?;
+            let file = File::options().create(true).append(true).read(true).open(&path)?;
+            file.lock().map(|()| file)
+        };
+        let lock = lock().map_err(|error| format!("could not lock {}: {error}", path.display()))?;
+        Ok(LockedLogin { file: self, _lock: lock })
+    }
+}
+
+impl LockedLogin<'_> {
+    pub fn read(&self) -> Result<Option<SavedLogin>, String> {
+        match self.stored()? {
+            None => Ok(None),
+            Some(Stored::Login(login)) => Ok(Some(*login)),
+            Some(Stored::Keyring(item)) => {
+                let secret = item.read().map_err(|cause| format!("the keyring: {cause}"))?;
+                let login = serde_json::from_slice(&secret);
+                login.map(Some).map_err(|_| "the login in the keyring is damaged".into())
+            }
+        }
+    }
+
+    /// Saves a new login. Returns its file, unless the keyring took it.
+    pub fn create(&self, login: &SavedLogin) -> Result<Option<PathBuf>, String> {
+        let account = Sha256::of(self.file.0.as_os_str().as_encoded_bytes()).to_string();
+        self.write(login, KeyringItem::new(account))
+    }
+
+    /// Saves a changed login where it was.
+    pub fn update(&self, login: &SavedLogin) -> Result<(), String> {
+        self.write(login, self.keyring_item()).map(drop)
+    }
+
+    /// The file goes even if the keyring fails, so that the login is never used again.
+    pub fn delete(&self) -> Result<(), String> {
+        let item = self.keyring_item();
+        if let Err(error) = fs::remove_file(&self.file.0)
+            && error.kind() != ErrorKind::NotFound
+        {
+            return Err(format!("could not delete {}: {error}", self.file.0.display()));
+        }
+        item.map_or(Ok(()), |item| item.delete()).map_err(|cause| {
+            format!("the login is no longer used, but stays in the keyring: {cause}")
+        })
+    }
+
+    /// What the keyring will not take goes to the file: a refresh token works only once.
+    fn write(
+        &self,
+        login: &SavedLogin,
+        item: Option<KeyringItem>,
+    ) -> Result<Option<PathBuf>, String> {
+        let secret = serde_json::to_vec(login).map_err(|error| error.to_string())?;
+        let (stored, file, outdated) = match item.filter(|item| item.write(&secret).is_ok()) {
+            Some(item) => (Stored::Keyring(item), None, None),
+            None => (
+                Stored::Login(Box::new(login.clone())),
+                Some(self.file.0.clone()),
+                self.keyring_item(),
+            ),
+        };
+        let bytes = serde_json::to_vec(&stored).map_err(|error| error.to_string())?;
+        replace(&self.file.0, &bytes, Access::OwnerOnly).map_err(|error| error.to_string())?;
+        let _ = outdated.map(|item| item.delete());
+        Ok(file)
+    }
+
+    fn keyring_item(&self) -> Option<KeyringItem> {
+        match self.stored() {
+            Ok(Some(Stored::Keyring(item))) => Some(item),
+            _ => None,
+        }
+    }
+
+    /// The parser's error is left out, since it may quote a token.
+    fn stored(&self) -> Result<Option<Stored>, String> {
+        match read_text(&self.file.0, FILE_BYTES) {
+            Ok(file) => serde_json::from_str(&file.text)
+                .map(Some)
+                .map_err(|_| format!("{} is damaged", self.file.0.display())),
+            Err(error) if matches!(error.cause, Cause::Missing) => Ok(None),
+            Err(error) => Err(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Keeps what a receipt lets vary out of a comparison.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Change, Impact, change::Recorder};
+use crate::{Extras, ItemKind, Predicate, Sha256, Statement, Variation};
+
+/// `new`, with `old`'s definition in place of each that differs from it only in `old`'s slots.
+pub fn aligned(old: (&Statement, &Extras), new: (&Statement, &Extras)) -> Statement {
+    let mut aligned = new.0.clone();
+    let (Some(before), Predicate::Readiness(now)) = (old.0.readiness(), &mut aligned.predicate)
+    else {
+        return aligned;
+    };
+    let (allowed, found) = (by_item(old.1), by_item(new.1));
+    for kind in ItemKind::ALL {
+        let earlier = before.observation.catalog.items(kind);
+        let known: HashSet<_> = earlier.iter().map(|item| item.digest).collect();
+        let mut variable: HashMap<_, Vec<_>> = HashMap::new();
+        for item in earlier {
+            variable
+                .entry(&item.name)
+                .or_default()
+                .extend(allowed.get(&item.digest).map(|it| (item, *it)));
+        }
+        for item in now
+            .observation
+            .catalog
+            .items_mut(kind)
+            .iter_mut()
+            .filter(|it| !known.contains(&it.digest))
+        {
+            let found = found.get(&item.digest).map_or(&[][..], |it| std::slice::from_ref(*it));
+            let mut named = variable.get(&item.name).into_iter().flatten();
+            if let Some((same, _)) =
+                named.find(|(_, variation)| variation.covers_item(kind, item, found))
+            {
+                (item.digest, item.definition) = (same.digest, same.definition.clone());
+            }
+        }
+    }
+    aligned
+}
+
+/// The slots that `new` has and `old` lacks.
+pub fn slots(old: (&Statement, &Extras), new: (&Statement, &Extras)) -> Vec<Change> {
+    let known: HashSet<_> = old.1.variations.iter().map(|it| (&it.name, it.summary())).collect();
+    let (found, mut changes) = (by_item(new.1), Vec::new());
+    for kind in ItemKind::ALL {
+        let items = new.0.readiness().into_iter().flat_map(|it| it.observation.catalog.items(kind));
+        for variation in items.filter_map(|item| found.get(&item.digest)) {
+            let summary = variation.summary();
+            if !known.contains(&(&variation.name, summary.clone())) {
+                let mut recorder =
+                    Recorder::new(kind.into(), variation.name.as_str(), &mut changes);
+                recorder.record(
+                    "",
+                    Impact::None,
+                    "may now vary",
+                    None,
+                    Some(&summary.as_str().into()),
+                );
+            }
+        }
+    }
+    changes
+}
+
+fn by_item(extras: &Extras) -> HashMap<Sha256, &Variation> {
+    extras.variations.iter().map(|variation| (variation.item, variation)).collect()
+}

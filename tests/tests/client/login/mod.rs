@@ -1,0 +1,89 @@
+//! `login` and `logout`, and the commands that use a login.
+
+mod commands;
+mod peers;
+
+use std::{fs, path::PathBuf, process::Command};
+
+use mcp_probe_tests::{Background, Run, Sandbox, outside, repository, run, wait_until};
+
+use crate::PATIENT;
+
+/// How every token of `site.mjs` begins. No pattern would take it for a secret.
+pub(crate) const TOKEN: &str = "plain-";
+
+fn node() -> PathBuf {
+    outside::installed("node22/bin/node")
+}
+
+fn script(name: &str) -> PathBuf {
+    repository().join("tests/servers/client/login").join(name)
+}
+
+/// Sets the browser, and keeps the login away from this machine's keyring.
+fn with_browser<'a>(command: &'a mut Command, browser: &str) -> &'a mut Command {
+    command
+        .env("BROWSER", format!("'{}' '{}'", node().display(), script(browser).display()))
+        .env("MCP_PROBE_KEYRING", "off")
+        .env_remove("DBUS_SESSION_BUS_ADDRESS")
+}
+
+/// A server and its provider.
+pub(crate) struct Site {
+    _server: Background,
+    pub sandbox: Sandbox,
+    pub url: String,
+}
+
+impl Site {
+    pub fn start() -> Self {
+        Self::of(&[script("site.mjs")])
+    }
+
+    fn of(words: &[PathBuf]) -> Self {
+        let sandbox = Sandbox::new();
+        let server = Background::start(sandbox.program(node()).args(words));
+        wait_until("the server listens", || sandbox.path("url").exists());
+        Self { _server: server, url: sandbox.read("url"), sandbox }
+    }
+
+    /// Makes one of the files that steer the server.
+    pub fn set(&self, name: &str) {
+        self.sandbox.write(name, "");
+    }
+
+    pub fn unset(&self, name: &str) {
+        fs::remove_file(self.sandbox.path(name)).unwrap();
+    }
+
+    pub fn count(&self, event: &str) -> usize {
+        self.sandbox.read("log").lines().filter(|line| *line == event).count()
+    }
+
+    pub fn login(&self, words: &[&str]) -> Run {
+        let mut command = self.sandbox.command(&[&["login"], words, &PATIENT].concat());
+        run(with_browser(&mut command, "browser.mjs")).never_says(TOKEN)
+    }
+
+    /// Runs the `login` that `advice` ends with.
+    pub fn follow(&self, advice: &str) {
+        let (_, words) =
+            advice.split_once("mcp-probe login ").unwrap_or_else(|| panic!("{advice}"));
+        let words = words.lines().next().unwrap().split(' ').map(|word| word.trim_matches('\''));
+        self.login(&Vec::from_iter(words)).succeeds();
+    }
+
+    pub fn attest(&self) -> Run {
+        self.run(&["attest", PATIENT[0], PATIENT[1], &self.url])
+    }
+
+    pub fn run(&self, words: &[&str]) -> Run {
+        self.sandbox.run(words).never_says(TOKEN)
+    }
+
+    fn login_file(&self) -> Option<PathBuf> {
+        let files = fs::read_dir(self.sandbox.state().join("keys/logins")).ok()?;
+        let mut paths = files.map(|file| file.unwrap().path());
+        paths.find(|path| path.extension().is_some_and(|it| it == "json"))
+    }
+}
