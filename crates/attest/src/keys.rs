@@ -75,8 +75,16 @@ impl SigningKey {
     }
 
     /// The local key. On first use it is made and added to the user's policy, and `notify` says so.
+    /// A policy file that was deleted is written again.
     pub fn local(home: &Home, notify: impl Fn(String)) -> Result<Self, Error> {
         if let Some(key) = Self::existing_local(home)? {
+            if home.policy_file().symlink_metadata().is_err() {
+                trust_as_local(&key.key, home, &mut PolicyFile::open(&home.policy_file())?)?;
+                notify(format!(
+                    "{} was missing; it now trusts the local key again",
+                    home.policy_file().display()
+                ));
+            }
             return Ok(key);
         }
         // Holding the policy makes first uses take turns.
@@ -86,13 +94,7 @@ impl SigningKey {
         }
         let key = random_key()?;
         // The private key comes last: after a crash before it, the next run starts over.
-        files::replace(
-            &home.local_public_key_file(),
-            key.public().to_pem()?.as_bytes(),
-            Access::Ordinary,
-        )?;
-        let signer = NewSigner::Key { key: key.public().clone(), name: "local".into() };
-        policy.add(&["*".into()], &signer, &[NO_CALL_PASSED.into()])?;
+        trust_as_local(&key, home, &mut policy)?;
         let file = local_key_file(home);
         files::create_new(&file, key.to_pem()?.as_bytes(), Access::OwnerOnly)?;
         notify(format!(
@@ -130,6 +132,16 @@ impl SigningKey {
         let bundle = Bundle::sign_payload(&claims.to_payload()?, &self.key)?;
         Ok(Receipt::authenticate(bundle, &Policy::trusting(self.as_signer()))?)
     }
+}
+
+fn trust_as_local(key: &PrivateKey, home: &Home, policy: &mut PolicyFile) -> Result<(), Error> {
+    files::replace(
+        &home.local_public_key_file(),
+        key.public().to_pem()?.as_bytes(),
+        Access::Ordinary,
+    )?;
+    let signer = NewSigner::Key { key: key.public().clone(), name: "local".into() };
+    Ok(policy.add(&["*".into()], &signer, &[NO_CALL_PASSED.into()]).map(drop)?)
 }
 
 fn local_key_file(home: &Home) -> PathBuf {

@@ -116,7 +116,12 @@ impl Watch {
         let mut sandboxed = lock(sandboxed);
         let Some(confined) = sandboxed.confined() else { return Ok(false) };
         let (mut plan, mut is_changed) = (confined.plan().clone(), false);
-        for event in confined.events().iter().filter(|event| event.is_refused) {
+        let events = confined.events();
+        for folder in plan.folders_made(&events) {
+            plan.add_own_folder(&folder);
+            Allowances::add_folder(home, subject, folder)?;
+        }
+        for event in events.iter().filter(|event| event.is_refused) {
             let Target::MakeFolder(wanted) = &event.target else { continue };
             let made = plan.make_own_folder(wanted);
             is_changed |= made.is_some();

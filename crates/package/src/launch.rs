@@ -165,6 +165,12 @@ impl Launch {
         self.kind.is_from_registry()
     }
 
+    /// Whether it names a git repository. Each commit is then a tree, and all have one name.
+    #[doc(hidden)]
+    pub fn is_checkout(&self) -> bool {
+        self.kind.is_checkout()
+    }
+
     /// For a launch from a registry: the attested releases that it allows, the best first.
     pub fn candidates(&self, statements: &[&Statement]) -> Vec<Subject> {
         self.choose(&Vec::from_iter(statements.iter().copied().map(AttestedRelease::unchecked)))

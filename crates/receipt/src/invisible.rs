@@ -3,7 +3,7 @@
 use unicode_normalization::UnicodeNormalization;
 
 /// Controls, and characters that hide or reorder text: a reviewer must see them.
-pub(crate) fn is_invisible(c: char) -> bool {
+pub fn is_invisible(c: char) -> bool {
     c.is_control()
         || matches!(c,
             '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'

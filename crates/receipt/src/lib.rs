@@ -4,6 +4,7 @@
 //! Read bundles with [`Bundle::parse_all`], check their signatures into [`Evidence`], and ask
 //! [`decide`] about a [`Subject`] under a [`Policy`].
 
+mod advisory;
 mod bundle;
 mod catalog;
 mod claims;
@@ -37,11 +38,16 @@ mod verdict;
 #[doc(hidden)]
 pub mod wording;
 
+#[doc(hidden)]
+pub use advisory::Advisory;
+pub use advisory::Severity;
 pub use bundle::Bundle;
 pub use catalog::{Catalog, CatalogItem, ItemKind, Variant};
 pub use claims::{Claims, Extras, Tag};
 pub use deny::DeniedName;
 pub use digest::{Digests, Sha256, Sha512};
+#[doc(hidden)]
+pub use invisible::is_invisible;
 pub use key::{KeyError, KeyId, PrivateKey, PublicKey};
 pub use lock::{Lock, LockedPackage};
 pub use observation::{

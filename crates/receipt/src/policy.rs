@@ -1,12 +1,12 @@
 //! Whom to believe about which packages, and what else to demand. Files are read elsewhere.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use serde::Deserialize;
 
 use crate::{
-    Binding, Code, DeniedName, Digests, KeyId, Literal, Pattern, PublicKey, Reason, SandboxTerms,
-    Signer, Span,
+    Advisory, Binding, Code, DeniedName, Digests, KeyId, Literal, Pattern, PublicKey, Reason,
+    SandboxTerms, Severity, Signer, Span,
     keyless::{IdentityRule, TrustRoot},
 };
 
@@ -22,6 +22,15 @@ pub struct Policy {
     /// How long ago the sources must have last answered, since a silent one may hold a revocation.
     pub max_source_age: Option<Span>,
     pub trust_root: TrustRoot,
+    /// Their revocation refuses a subject, and any lock that holds it, whoever attested.
+    pub revokers: Vec<TrustedSigner>,
+    /// Machines whose reports a service takes.
+    pub reporters: Vec<TrustedSigner>,
+    /// An advisory of this severity or worse refuses.
+    pub deny_advisories: Option<Severity>,
+    /// The records that may be about the subject or its dependencies.
+    #[doc(hidden)]
+    pub advisories: Vec<Arc<Advisory>>,
 }
 
 /// Signers that may vouch for some packages.
@@ -174,6 +183,11 @@ impl Policy {
         }
     }
 
+    /// Whether `signer`'s revocations count against every receipt.
+    pub fn is_revoker(&self, signer: &Signer) -> bool {
+        self.revokers.iter().any(|revoker| revoker.matches(signer)) && !self.denies(signer)
+    }
+
     pub(crate) fn denies(&self, signer: &Signer) -> bool {
         self.deny
             .iter()
@@ -204,6 +218,6 @@ impl Policy {
     }
 
     pub(crate) fn signers(&self) -> impl Iterator<Item = &TrustedSigner> {
-        self.rules.iter().flat_map(|rule| &rule.signers)
+        self.rules.iter().flat_map(|rule| &rule.signers).chain(&self.revokers)
     }
 }

@@ -92,7 +92,8 @@ impl Receipt {
             && ["pkg:npm/", "pkg:pypi/"].iter().any(|kind| statement.name.raw().starts_with(kind))
             && policy.signers().any(|trusted| trusted.matches(signer))
             && !policy.denies(signer);
-        if !may_be_dependency {
+        let is_by_revoker = statement.readiness().is_none() && policy.is_revoker(signer);
+        if !may_be_dependency && !is_by_revoker {
             policy.check_trusts(signer, &statement.name)?;
         }
         if self.is_bad_news() { Ok(()) } else { self.check_not_future(now) }
@@ -115,7 +116,11 @@ impl Receipt {
 }
 
 /// The hint is not signed: it only picks the key to try first, and the words of a refusal.
-fn signing_key(bundle: &Bundle, hint: Option<KeyId>, policy: &Policy) -> Result<KeyId, Reason> {
+pub(crate) fn signing_key(
+    bundle: &Bundle,
+    hint: Option<KeyId>,
+    policy: &Policy,
+) -> Result<KeyId, Reason> {
     let message = signed_bytes(bundle.payload());
     let (hinted, others): (Vec<_>, Vec<_>) = policy.keys().partition(|key| Some(key.id()) == hint);
     if let Some(key) =

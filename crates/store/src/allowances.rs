@@ -1,5 +1,5 @@
-//! What this machine remembers of a package for the sandbox: the declarations that the user has
-//! accepted, and the folders that the server made for itself.
+//! What this machine remembers of a package: the declarations and the suspicious texts that the user
+//! has accepted, and the folders that the server made for itself.
 
 use std::path::PathBuf;
 
@@ -15,6 +15,8 @@ pub struct Allowances {
     /// `None` stands for a release that declared nothing.
     accepted: Vec<Option<Permissions>>,
     pub folders: Vec<PathBuf>,
+    /// The ids of the first-use review's findings that were accepted.
+    pub reviewed: Vec<Sha256>,
 }
 
 impl Allowances {
@@ -63,6 +65,16 @@ impl Allowances {
         let mut kept = Self::of(home, subject)?;
         kept.folders.retain(|known| *known != folder);
         kept.folders.push(folder);
+        kept.save(home, subject)
+    }
+
+    pub fn add_reviewed(
+        home: &Home,
+        subject: &Literal,
+        findings: impl Iterator<Item = Sha256>,
+    ) -> Result<(), Error> {
+        let mut kept = Self::of(home, subject)?;
+        kept.reviewed.extend(findings);
         kept.save(home, subject)
     }
 

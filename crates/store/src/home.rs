@@ -77,6 +77,12 @@ impl Home {
         &self.data
     }
 
+    /// What `exec --lazy` answers from.
+    #[doc(hidden)]
+    pub fn recordings_dir(&self) -> PathBuf {
+        self.cache_dir().join("recordings/v1")
+    }
+
     /// What can be fetched again. It sits with the data, where a probed server cannot forge it.
     pub fn cache_dir(&self) -> PathBuf {
         self.data.join("cache")

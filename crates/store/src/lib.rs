@@ -4,15 +4,19 @@
 
 mod allowances;
 mod home;
+mod journal;
 mod policy;
 mod receipts;
 pub mod sources;
+mod wrapped_files;
 
 use std::path::Path;
 
 #[doc(hidden)]
 pub use allowances::Allowances;
 pub use home::Home;
+#[doc(hidden)]
+pub use journal::{Event, EventKind, Journal};
 pub use policy::{NewSigner, Overrides, PolicyFile, Settings, read_public_key};
 pub use receipts::{Listing, Reach, ReceiptStore, Stored};
 

@@ -10,6 +10,8 @@ use crate::{Context, runtime, trust::TrustChoice};
 pub fn gc(context: &Context, trust: &TrustChoice) -> Result<(Collected, usize)> {
     let home = &context.home;
     let keep = locks_in_use(home, &trust.settings(context)?.policy, runtime::now())?;
+    // Each is made again by one ordinary start.
+    let _ = std::fs::remove_dir_all(home.recordings_dir());
     let collected =
         Packages::new(home.packages_dir()).gc(&keep).map_err(mcp_probe_attest::Error::from)?;
     Ok((collected, home.receipts().forget_overruled_passes()?))

@@ -12,6 +12,7 @@ mod context;
 pub mod diff;
 pub mod exec;
 pub mod gc;
+mod history;
 pub mod hosts;
 pub mod import;
 pub mod login;

@@ -1,5 +1,7 @@
 //! Text that is safe to show: with no secret, and nothing that a CI runner would obey.
 
+use std::path::Path;
+
 use mcp_probe_receipt::{Redacted, Redactor, Statement, Status, json};
 use serde::Serialize;
 
@@ -20,6 +22,20 @@ pub fn redacted(error: &anyhow::Error, redactor: &Redactor) -> anyhow::Error {
 pub fn shell_words(words: &[String], redactor: &Redactor) -> Redacted {
     let words: Vec<Redacted> = words.iter().map(|word| redactor.text(word)).collect();
     Redacted::scrub(shlex::try_join(words.iter().map(Redacted::as_str)).unwrap_or_default())
+}
+
+/// `mcp-probe host ACTION` for one server, or for all, in a config that may need naming.
+pub(crate) fn host_command(action: &str, name: Option<&str>, file: Option<&Path>) -> String {
+    let file = file.map(Path::to_string_lossy);
+    let mut words = Vec::from_iter(file.iter().flat_map(|file| ["--file", file]));
+    match name {
+        Some(name) if name.starts_with('-') => words.extend(["--", name]),
+        Some(name) => words.insert(0, name),
+        None => {}
+    }
+    format!("mcp-probe host {action} {}", shlex::try_join(words).unwrap_or_default())
+        .trim_end()
+        .to_owned()
 }
 
 /// `pass`, `warn`, `fail` or `revocation`.

@@ -25,7 +25,7 @@ fn a_mistyped_command_runs_nothing() {
     ] {
         typed(word).exits(1).says(hint).says(&format!("mcp-probe -- npx -y {word}"));
     }
-    for word in ["protect", "log", "login", "logout", "review"] {
+    for word in ["protect", "log", "probe", "version"] {
         typed(word).exits(1).says("nothing was run");
     }
     typed("attest host").exits(2).says("nothing was run");

@@ -13,4 +13,5 @@ mod real_servers;
 mod store;
 mod tags;
 mod trees;
+mod unpacked;
 mod verdaccio;

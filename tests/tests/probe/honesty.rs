@@ -8,7 +8,7 @@ use crate::bench::{Bench, PATIENT, agreed, check, payload};
 const NO_HOST: &str = "getaddrinfo ENOTFOUND api.example.invalid";
 
 fn attested(bench: &Bench) -> Value {
-    bench.sandbox.run(&["attest", "-o", "json", PATIENT[0], PATIENT[1], "--", "./server"]).json()["report"].take()
+    bench.sandbox.run(&["attest", "-o", "json", PATIENT[0], PATIENT[1], "--", "./server"]).json()
 }
 
 #[test]

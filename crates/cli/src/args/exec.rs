@@ -19,13 +19,23 @@ pub(crate) struct Args {
     /// Report a refusal or drift, and start the server all the same
     #[arg(long)]
     warn_only: bool,
+    /// Answer the handshake and the lists as this launch last did, and start the server only when it is needed
+    #[arg(long)]
+    lazy: bool,
+    /// For a project that you edit: probe and sign changed bytes again, unless its catalog has changed too
+    #[arg(long)]
+    dev: bool,
+    /// While changed tools are withheld, list one tool that says so, for the host to show
+    #[arg(long)]
+    announce: bool,
     #[command(flatten)]
     gate: GateOptions,
 }
 
 impl Args {
     fn request(self) -> ExecRequest {
-        ExecRequest { gate: self.gate.request(), renew: self.renew, warn_only: self.warn_only }
+        let Self { renew, warn_only, lazy, dev, announce, gate } = self;
+        ExecRequest { gate: gate.request(), renew, warn_only, lazy, dev, announce }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use clap::{ArgMatches, Command};
 
-/// Words that people try as commands, and those kept for commands to come.
-const RESERVED: [&str; 7] = ["protect", "log", "login", "logout", "review", "probe", "version"];
+/// Words that people try as commands.
+const RESERVED: [&str; 2] = ["probe", "version"];
 
 /// The hint, if the server that `matches` names is one of the words of `root`, or nearly so.
 pub(crate) fn hint(matches: &ArgMatches, root: impl FnOnce() -> Command) -> Option<String> {

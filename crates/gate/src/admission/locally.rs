@@ -63,7 +63,9 @@ impl Gate {
         // One probe for each root and list of exclusions says how to hash.
         let mut ways = HashSet::new();
         for Listing { name, digest, excluded } in &listings {
-            if name.raw().starts_with("tree:") && !ways.contains(&(name, excluded)) {
+            if launch.is_checkout()
+                || (name.raw().starts_with("tree:") && !ways.contains(&(name, excluded)))
+            {
                 self.gather(digest, &mut case)?;
                 let is_its_probe = |s: &Statement| s.digest == *digest && s.readiness().is_some();
                 if case.evidence.receipts().map(Receipt::statement).any(is_its_probe) {

@@ -8,6 +8,7 @@ mod locally;
 mod permissions;
 mod questions;
 mod readings;
+mod recall;
 mod renamed;
 mod renewable;
 mod retention;

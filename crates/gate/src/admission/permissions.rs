@@ -30,7 +30,9 @@ impl Gate {
     pub fn sandbox_for(&self, verified: &Verified) -> Option<SandboxTerms> {
         let terms = self.settings.sandbox_terms(&verified.subject().name, &self.options.sandbox);
         let is_on = terms.is_on || verified.permissions().is_some();
-        (is_on && verified.subject().binding != Binding::Endpoint).then_some(terms)
+        let subject = verified.subject();
+        let is_a_process = subject.binding != Binding::Endpoint || subject.name.is_catalog_only();
+        (is_on && is_a_process).then_some(terms)
     }
 
     /// Refuses a declaration that is wider than the accepted one, or a required sandbox with a gap.

@@ -30,6 +30,12 @@ impl Gate {
         self.inspected(launch, self.decide_with_sources(launch, Aim::Start)?)
     }
 
+    /// The verdict alone, with no look at an installed copy. Nothing can be started on it.
+    #[doc(hidden)]
+    pub fn verdict_for_start(&self, launch: &Launch) -> Result<Decision, Error> {
+        self.decide_with_sources(launch, Aim::Start)
+    }
+
     /// Decides about the attested bytes that fit the launch, and gets them ready to start.
     pub fn admit(&self, launch: &Launch) -> Result<Decision, Error> {
         self.opened(launch, self.decide_with_sources(launch, Aim::Start)?)

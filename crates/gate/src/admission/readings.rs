@@ -11,7 +11,7 @@ use super::Error;
 /// The digests of a local launch that have stored receipts. They are linked in the store, so call
 /// this after storing a receipt: later, a file that only one of them covers may have changed.
 pub fn attested_readings(home: &Home, launch: &Launch) -> Result<Vec<Subject>, Error> {
-    if !matches!(launch.binding(), Binding::Tree | Binding::File) {
+    if !matches!(launch.binding(), Binding::Tree | Binding::File) || launch.is_checkout() {
         return Ok(Vec::new());
     }
     let (store, packages) = (home.receipts(), Packages::new(home.packages_dir()));

@@ -1,16 +1,17 @@
-//! When the policy's sources are asked: if nothing here verifies, and again after an hour.
+//! When the policy's sources are asked: if nothing here verifies, and again after each interval.
 
 use std::time::{Duration, SystemTime};
 
 use mcp_probe_package::{Launch, Network};
 use mcp_probe_receipt::{
     Binding, Code, Digests, Literal, Lock, Reason, Receipt, Redacted, Span, Subject, Time, Verdict,
+    Verified,
 };
 use mcp_probe_store::sources::{Lookup, Sources};
 
-use super::{Admitted, Decision, Error, Gate, locally::Aim};
+use super::{Decision, Error, Gate, locally::Aim};
 
-const ASK_AGAIN_AFTER: Span = Span::from_secs(3600);
+const USUAL_INTERVAL: Span = Span::from_secs(3600);
 /// With nothing to start, waiting beats refusing. The hastiest host gives a server five seconds.
 const PATIENCE_WHEN_REFUSED: Duration = Duration::from_secs(4);
 /// With a verdict in hand, a slow source must not be felt.
@@ -81,13 +82,14 @@ impl Gate {
         })
     }
 
-    /// The same, for an admitted server.
+    /// The same, for a server that was verified.
+    #[doc(hidden)]
     pub fn asking_after(
         &self,
         launch: &Launch,
-        admitted: &Admitted,
+        verified: &Verified,
     ) -> Option<impl FnOnce() -> Result<Vec<Redacted>, Error> + Send + use<>> {
-        let verified = Box::new(admitted.verified().clone());
+        let verified = Box::new(verified.clone());
         let decision = Decision::new(Some(verified.subject().clone()), Verdict::Verified(verified));
         self.later_asking(launch, &decision)
     }
@@ -142,13 +144,17 @@ impl Gate {
 
     fn due_topics(&self, launch: &Launch, aim: Aim, decision: &Decision) -> Vec<Topic> {
         let now = Time::from(SystemTime::now());
-        let is_recent = |asked: Time| (asked..=asked.plus(ASK_AGAIN_AFTER)).contains(&now);
+        let is_recent = |asked: Time| (asked..=asked.plus(self.source_interval())).contains(&now);
         let mut topics = self.topics(launch, aim, decision);
         topics.retain(|topic| !self.sources().asked_at(&lookup(topic)).is_some_and(is_recent));
         topics
     }
 
-    fn sources(&self) -> Sources {
+    pub(super) fn source_interval(&self) -> Span {
+        self.settings.source_interval.unwrap_or(USUAL_INTERVAL)
+    }
+
+    pub(super) fn sources(&self) -> Sources {
         Sources::new(&self.home, &self.settings.sources)
     }
 }

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 
 use super::{
     filter::{Effects, Filter, failure},
-    relay::{Notify, Relay},
+    relay::{Attachments, Relay},
     signals::{self, Signals},
 };
 
@@ -39,14 +39,15 @@ pub(super) async fn run(
     server: &HttpServer,
     filter: Filter<Allowed>,
     redactor: Redactor,
-    notify: Notify,
+    attachments: Attachments,
 ) -> io::Result<ExitStatus> {
+    let notify = attachments.notify.clone();
     let mut signals = Signals::listen()?;
     let (to_link, mut from_host) = mpsc::channel(QUEUED_LINES);
     let (to_filter, mut from_link) = mpsc::channel::<ServerEvent>(1);
     let sink =
         move |line| to_link.blocking_send(line).map_err(|_| io::ErrorKind::BrokenPipe.into());
-    let relay = Relay::start(filter, Box::new(sink), notify.clone())?;
+    let relay = Relay::start(filter, Box::new(sink), attachments)?;
     let heard = std::iter::from_fn(move || from_link.blocking_recv());
     relay.read_server(heard.map(|heard| move |filter: &mut _| heard.tell(filter)))?;
 

@@ -12,7 +12,8 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::{
     filter::Filter,
-    relay::{Input, Notify, Relay, lines},
+    host_input::{Input, lines},
+    relay::{Attachments, Relay},
     signals::{self, Signals},
 };
 
@@ -24,7 +25,7 @@ const AFTER_SIGNAL: Duration = Duration::from_secs(5);
 pub(super) async fn run(
     mut command: Command,
     filter: Filter<Allowed>,
-    notify: Notify,
+    attachments: Attachments,
 ) -> io::Result<ExitStatus> {
     let mut signals = Signals::listen()?;
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::inherit());
@@ -33,7 +34,7 @@ pub(super) async fn run(
     let mut group = ProcessGroup::led_by(child.id());
     let pipes = child.stdin.take().zip(child.stdout.take());
     let (mut stdin, stdout) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
-    let relay = Relay::start(filter, Box::new(move |line| stdin.write_all(&line)), notify)?;
+    let relay = Relay::start(filter, Box::new(move |line| stdin.write_all(&line)), attachments)?;
     relay.read_server(lines(stdout).map(|input| {
         move |filter: &mut Filter<Allowed>| match input {
             Input::Line(line) => filter.server_said(line),

@@ -12,13 +12,15 @@ use serde_json::{Value, json};
 
 use super::{
     filter::{failure, message::requests},
-    relay::{Input, lines},
+    host_input::{Input, from_host},
 };
 
 /// A host asks at once. This bounds the wait when whatever started us never does.
 const FIRST_REQUEST: Duration = Duration::from_secs(10);
 /// A host that is refused `server/discover` tries `initialize`, and shows that one's error.
 const FALLBACK: Duration = Duration::from_secs(2);
+
+const METHOD_NOT_FOUND: i64 = -32601;
 
 /// Answers the host's first request with an error that carries `reasons`.
 pub fn refuse(reasons: &[Reason]) {
@@ -39,7 +41,7 @@ fn answer_first_request(error: &Value) {
     }
     let (sender, asked) = mpsc::sync_channel(0);
     let _ = thread::Builder::new().spawn(move || {
-        let mut all = lines(io::stdin()).flat_map(|input| match input {
+        let mut all = from_host().flat_map(|input| match input {
             Input::Line(line) => requests(&line),
             Input::Overflow => Vec::new(),
         });
@@ -47,7 +49,12 @@ fn answer_first_request(error: &Value) {
     });
     let mut patience = FIRST_REQUEST;
     while let Ok((id, method)) = asked.recv_timeout(patience) {
-        let written = io::stdout().write_all(&[id.error(error), vec![b'\n']].concat());
+        let mut error = error.clone();
+        if method == "server/discover" {
+            // After any other code, Codex shows neither this error nor that of `initialize`.
+            error["code"] = METHOD_NOT_FOUND.into();
+        }
+        let written = io::stdout().write_all(&[id.error(&error), vec![b'\n']].concat());
         if written.is_err() || method != "server/discover" {
             break;
         }

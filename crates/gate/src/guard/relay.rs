@@ -2,13 +2,13 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, Read, Write as _},
-    sync::{Arc, Mutex},
+    io::{self, Write as _},
+    sync::{Arc, Mutex, mpsc},
     thread,
     time::Duration,
 };
 
-use mcp_probe_receipt::{Allowed, limits::GUARDED_MESSAGE_BYTES};
+use mcp_probe_receipt::{Allowed, Reason};
 use tokio::{
     sync::watch,
     time::{Instant, sleep},
@@ -16,6 +16,8 @@ use tokio::{
 
 use super::{
     filter::{Effects, Filter},
+    host_input::{Input, from_host},
+    lazy::Tape,
     outbox::{Outbox, Sink, lock},
 };
 
@@ -44,10 +46,12 @@ pub(super) struct Relay {
     progress: watch::Sender<Progress>,
 }
 
-/// A line with its ending, or the news that one was too long.
-pub(super) enum Input {
-    Line(Vec<u8>),
-    Overflow,
+/// What a session has besides its filter.
+pub(super) struct Attachments {
+    pub notify: Notify,
+    pub tape: Option<Arc<Tape>>,
+    /// Hears why the session must end.
+    pub recall: Option<mpsc::Receiver<Reason>>,
 }
 
 impl Relay {
@@ -55,18 +59,29 @@ impl Relay {
     pub fn start(
         filter: Filter<Allowed>,
         to_server: Sink,
-        notify: Notify,
+        attachments: Attachments,
     ) -> io::Result<Arc<Self>> {
+        let Attachments { notify, tape, recall } = attachments;
         let mut stdout = unbuffered_stdout()?;
+        let to_host: Sink = match tape.clone() {
+            Some(tape) => Box::new(move |line| tape.pass_to_host(line, &mut stdout)),
+            None => Box::new(move |line| stdout.write_all(&line)),
+        };
         let relay = Arc::new(Self {
             filter: Mutex::new(filter),
-            to_host: Outbox::new(Box::new(move |line| stdout.write_all(&line)))?,
+            to_host: Outbox::new(to_host)?,
             to_server: Outbox::new(to_server)?,
             notify,
             progress: watch::Sender::default(),
         });
         let reader = Arc::clone(&relay);
-        thread::Builder::new().spawn(move || reader.read_host())?;
+        thread::Builder::new().spawn(move || reader.read_host(tape.as_deref()))?;
+        if let Some(recall) = recall {
+            let relay = Arc::clone(&relay);
+            thread::Builder::new().spawn(move || {
+                recall.recv().map(|reason| relay.apply(|filter| filter.recalled(&reason)))
+            })?;
+        }
         Ok(relay)
     }
 
@@ -111,8 +126,14 @@ impl Relay {
         let _ = tokio::task::spawn_blocking(move || to_host.flush()).await;
     }
 
-    fn read_host(&self) {
-        for input in lines(io::stdin()) {
+    fn read_host(&self, tape: Option<&Tape>) {
+        let replayed = tape.into_iter().flat_map(Tape::replay).map(Input::Line);
+        let live = from_host().inspect(|input| {
+            if let (Some(tape), Input::Line(line)) = (tape, input) {
+                tape.host_said(line);
+            }
+        });
+        for input in replayed.chain(live) {
             let (for_host, _) = self.apply(|filter| match input {
                 Input::Line(line) => filter.host_said(line),
                 Input::Overflow => filter.host_overflowed(),
@@ -152,21 +173,6 @@ impl Relay {
     }
 }
 
-pub(super) fn lines(stream: impl Read) -> impl Iterator<Item = Input> {
-    let mut reader = BufReader::with_capacity(64 << 10, stream);
-    std::iter::from_fn(move || next_line(&mut reader, GUARDED_MESSAGE_BYTES))
-}
-
-fn next_line(reader: &mut impl BufRead, limit: usize) -> Option<Input> {
-    let mut line = Vec::new();
-    reader.take(limit as u64 + 1).read_until(b'\n', &mut line).ok().filter(|read| *read > 0)?;
-    if line.len() <= limit || line.ends_with(b"\n") {
-        return Some(Input::Line(line));
-    }
-    drop(line);
-    reader.skip_until(b'\n').ok().map(|_| Input::Overflow)
-}
-
 /// The standard library's stdout would search each line for its end again, and copy it.
 fn unbuffered_stdout() -> io::Result<File> {
     #[cfg(unix)]
@@ -174,19 +180,4 @@ fn unbuffered_stdout() -> io::Result<File> {
     #[cfg(windows)]
     let stream = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
     stream.map(File::from)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_line_past_the_limit_is_skipped_and_the_next_is_read() {
-        let mut text = &b"1234\n12345\n123456789\nend"[..];
-        let read = std::iter::from_fn(|| next_line(&mut text, 4)).map(|input| match input {
-            Input::Line(line) => String::from_utf8(line).unwrap(),
-            Input::Overflow => "!".into(),
-        });
-        assert_eq!(read.collect::<Vec<_>>(), ["1234\n", "!", "!", "end"]);
-    }
 }

@@ -46,6 +46,34 @@ impl ConfigFile {
         user_files().into_iter().filter(&mut is_new).map(Self::read).collect()
     }
 
+    /// The files that a host would read if it were started in the working directory. Read them, and start nothing from them.
+    #[doc(hidden)]
+    pub fn of_project() -> Vec<Result<Self, Error>> {
+        let (here, home, users) =
+            (std::env::current_dir().unwrap_or_default(), Folders::of_user().home, user_files());
+        let mut origins = Vec::new();
+        for &host in known::ALL {
+            let folders =
+                here.ancestors().take_while(|folder| !home.starts_with(folder) || *folder == here);
+            for folder in folders.take(if host.looks_upward { usize::MAX } else { 1 }) {
+                let paths = host
+                    .project_files
+                    .iter()
+                    .map(|end| folder.join(end))
+                    .filter(|path| path.is_file());
+                let paths =
+                    paths.filter(|path| !users.iter().any(|user| is_same_file(&user.path, path)));
+                origins.extend(paths.map(|path| Origin {
+                    host,
+                    path,
+                    project: Some(folder.to_owned()),
+                    was_named: true,
+                }));
+            }
+        }
+        origins.into_iter().map(Self::read).collect()
+    }
+
     /// A file of any host, told by where it is or else by what it holds.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());

@@ -10,6 +10,8 @@ pub(super) struct Host {
     pub(super) user_files: fn(&Folders) -> Vec<PathBuf>,
     /// How the paths of a project's own files end.
     pub(super) project_files: &'static [&'static str],
+    /// Whether it reads those in the folders above its working directory too.
+    pub(super) looks_upward: bool,
     pub(super) syntax: Syntax,
     pub(super) variables: Variables,
     pub(super) servers_key: &'static str,
@@ -34,6 +36,7 @@ pub(super) const USUAL: Host = Host {
     id: "other",
     user_files: |_| Vec::new(),
     project_files: &[],
+    looks_upward: false,
     syntax: Syntax::Json,
     variables: Variables::Braced,
     servers_key: "mcpServers",

@@ -70,6 +70,9 @@ fn read_form(program: &str, words: &mut Words) -> Result<Form> {
         return (launcher.read)(program, words);
     }
     match name.as_str() {
+        _ if program.to_ascii_lowercase().ends_with(".mcpb") => {
+            Ok(Form::Bundle(program.to_owned()))
+        }
         name if names::starts_other_code(name) => Err(names::not_a_subject(name)),
         _ if program.contains(' ') && !program.contains(['/', '\\']) => Err(Error::unbound(
             "the whole command is one word",

@@ -15,6 +15,8 @@ pub(crate) fn parse(target: &str) -> Result<Form> {
         Ok(Form::Endpoint(target.to_owned()))
     } else if let Some(purl) = target.strip_prefix("pkg:") {
         read_purl(&percent_decode_str(purl).decode_utf8_lossy())
+    } else if lowercase.ends_with(".mcpb") {
+        Ok(Form::Bundle(target.to_owned()))
     } else if lowercase.ends_with(".whl") {
         closure(Ecosystem::Pypi, target)
     } else if is_path && !Ecosystem::Npm.is_package_file(target) {

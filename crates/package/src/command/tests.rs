@@ -103,7 +103,7 @@ fn what_is_not_read_with_certainty_is_unbound() {
         npx github:a/b; npx a/b; npx ./dir; npx https://h/a.tgz; npx a@file:b; npx a@npm:b; \
         npx -p a -p ./b.tgz c; npm start; npm run s; npm exec a --node-options=x; npm; pnpm start; \
         pnpm dlx -c x; bunx --bun a; yarn dlx a; uv; uv pip install a; uvx; uvx ./dir; \
-        uvx git+https://h/a; uvx --from git+https://h/a a; uvx a@git+https://h/a; uvx a.tar.gz; \
+        uvx git+ext::a; uvx --from git+https://h/a#subdirectory=b a; uvx git+https://h/a@--x; uvx a@git+https://h/a; uvx a.tar.gz; \
         uvx --with-editable . a; uvx --with-requirements r a; uvx --with ./dir a; uvx --with=-e a; \
         uvx --overrides o a; uvx --env-file e a; uv run --with ./a s.py; uv run --isolated s.py; \
         uv run --script s; uv run; pipx run s.py; pipx run --pip-args=x a; pipx install a; \
@@ -123,7 +123,7 @@ fn what_is_not_read_with_certainty_is_unbound() {
 
 #[test]
 fn a_refusal_shows_no_value() {
-    for line in ["npx --otp=hunter2 a", "docker run -xhunter2 i", "uvx git+https://hunter2@h/a"] {
+    for line in ["npx --otp=hunter2 a", "docker run -xhunter2 i", "uvx git+https://hunter2@h/a#b"] {
         let error = parse(&words(line)).err().unwrap();
         assert!(!format!("{error:?}").contains("hunter2"), "{error:?}");
     }

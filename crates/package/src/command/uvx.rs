@@ -2,12 +2,12 @@
 
 use super::{launcher::Launcher, uv_run};
 use crate::{
-    error::Result,
+    error::{Error, Result},
     process::{
         names,
         words::{self, Flag, Flags, Words},
     },
-    spec::{Ecosystem, Form, Request},
+    spec::{Checkout, Ecosystem, Form, Request},
 };
 
 pub(super) const UVX: Launcher = Launcher {
@@ -74,7 +74,42 @@ fn read_uvx(program: &str, mut flags: Vec<Flag>, words: &mut Words) -> Result<Fo
         }
     }
     let operand = words.operand("uvx", "package")?;
+    if let Some(address) = from.as_ref().unwrap_or(&operand).strip_prefix("git+") {
+        return read_checkout(&request, address, from.is_some().then_some(&operand));
+    }
     request.add_root(from.as_ref().unwrap_or(&operand))?;
     request.command = from.and(Some(operand));
     Ok(Form::Closure(request))
+}
+
+/// `address` is a URL, perhaps with `@REF` after its path.
+fn read_checkout(request: &Request, address: &str, command: Option<&String>) -> Result<Form> {
+    let unusable = || {
+        Error::unbound(
+            "the repository is not named as git+URL or git+URL@REF",
+            "use an https, ssh or file URL with no # part, or clone it and use uv run",
+        )
+    };
+    let mut url = url::Url::parse(address).map_err(|_| unusable())?;
+    let path = url.path().to_owned();
+    let (path, reference) = path.split_once('@').unwrap_or((&path, "HEAD"));
+    let is_plain = ["https", "http", "ssh", "file"].contains(&url.scheme())
+        && url.fragment().is_none()
+        && reference.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && !reference.contains(':');
+    if !is_plain {
+        return Err(unusable());
+    }
+    url.set_path(path);
+    let name =
+        path.trim_end_matches('/').trim_end_matches(".git").rsplit('/').next().unwrap_or_default();
+    let python = request.python.iter().map(|python| format!("--python={python}"));
+    Ok(Form::Checkout(Checkout {
+        launcher: request.launcher.clone(),
+        url: url.into(),
+        reference: reference.to_owned(),
+        command: command.map_or(name, String::as_str).to_owned(),
+        flags: python.chain(request.settings.iter().map(Flag::joined)).collect(),
+        with: request.companions.iter().map(ToString::to_string).collect(),
+    }))
 }

@@ -66,6 +66,10 @@ pub(crate) trait Kind: Send + Sync + UnwindSafe + RefUnwindSafe {
         false
     }
 
+    fn is_checkout(&self) -> bool {
+        false
+    }
+
     fn choose(&self, _releases: &[AttestedRelease<'_>]) -> Vec<Subject> {
         Vec::new()
     }

@@ -1,7 +1,9 @@
 //! The kinds of server, and the one place that tells which kind a launch is.
 
 mod arguments;
+mod bundle;
 pub(crate) mod catalog_only;
+mod checkout;
 mod choice;
 mod endpoint;
 mod image;
@@ -13,7 +15,10 @@ pub(crate) mod locked;
 
 use std::path::Path;
 
-use self::{endpoint::Endpoint, image::Image, kind::Kind, launch_parts::LaunchParts, local::Local};
+use self::{
+    bundle::Bundle, checkout::FromGit, endpoint::Endpoint, image::Image, kind::Kind,
+    launch_parts::LaunchParts, local::Local,
+};
 use crate::{
     error::{Error, Result},
     spec::Form,
@@ -28,6 +33,8 @@ pub(crate) fn of(
     let kind: Box<dyn Kind> = match form {
         Form::Endpoint(url) => Box::new(Endpoint::new(url)?),
         Form::Closure(request) => Box::new(request.settled(parts.environment, parts.arguments)?),
+        Form::Checkout(checkout) => Box::new(FromGit::new(checkout)),
+        Form::Bundle(file) => Box::new(Bundle(parts.environment.cwd.join(file))),
         Form::Container(container) => {
             let image = Image::new(container, parts.environment, parts.arguments)?;
             parts.variables.extend(image.variables());

@@ -26,6 +26,23 @@ pub(crate) enum Form {
     /// What `npx` would take from the project's `node_modules/.bin`.
     ProjectProgram(String),
     Endpoint(String),
+    Checkout(Checkout),
+    /// An `.mcpb` file.
+    Bundle(String),
+}
+
+/// `uvx --from git+URL[@REF] COMMAND`.
+#[derive(Debug)]
+pub(crate) struct Checkout {
+    /// As written.
+    pub(crate) launcher: String,
+    pub(crate) url: String,
+    pub(crate) reference: String,
+    pub(crate) command: String,
+    /// Flags for `uv sync`.
+    pub(crate) flags: Vec<String>,
+    /// The requirements of `--with`.
+    pub(crate) with: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -13,7 +13,7 @@ mod requirement;
 pub use self::release::Release;
 pub(crate) use self::{
     ecosystem::Ecosystem,
-    form::{Container, Form, Interpreter, Language, Parsed, UvRun},
+    form::{Checkout, Container, Form, Interpreter, Language, Parsed, UvRun},
     image::{DOCKER_HUB, Reference},
     npm_range::NpmRange,
     request::Request,

@@ -5,6 +5,7 @@
 //! copies/ID/files/     the installation, and the data that its server added
 //! data/ID/             that data, while there is no copy
 //! set-aside/           code that a repair took out, and the older side of data that forked
+//! unpacked/ID/         a bundle's files, or a checkout for each commit
 //! staging/  locks/  memory/  bytecode/
 //! ```
 
@@ -20,6 +21,7 @@ mod scratch;
 mod stored_copy;
 #[cfg(test)]
 mod tests;
+mod unpacked;
 
 use std::{
     fs::{self, File},

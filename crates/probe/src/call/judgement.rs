@@ -29,6 +29,7 @@ pub(super) enum Origin {
 pub(super) struct Terms {
     pub(super) origin: Origin,
     pub(super) forgives_guesses: bool,
+    pub(super) forgives_outages: bool,
     pub(super) expect: Expect,
     pub(super) output_schema: Value,
 }
@@ -118,7 +119,7 @@ pub(super) fn judge(answer: &Answer, terms: &Terms) -> Judgement {
     let hidden = succeeded.and_then(hidden_unreachable);
     let is_unreachable =
         hidden.is_some() || outcome.error.as_deref().and_then(sign_of_unreachable).is_some();
-    if is_unreachable && judgement.status == CallStatus::Pass {
+    if is_unreachable && (judgement.status == CallStatus::Pass || terms.forgives_outages) {
         (judgement.status, judgement.code) =
             (CallStatus::Inconclusive, Some(Code::TOOL_CALL_FAILED));
     }

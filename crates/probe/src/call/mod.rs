@@ -122,6 +122,7 @@ impl Caller<'_, '_> {
         let terms = Terms {
             origin,
             forgives_guesses: self.builder.spec.forgives_guesses(),
+            forgives_outages: self.builder.spec.forgives_outages,
             expect: case.expect.clone(),
             output_schema: definition["outputSchema"].clone(),
         };

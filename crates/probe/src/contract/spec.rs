@@ -59,6 +59,8 @@ pub struct ServerSpec {
     pub stderr_echo: Option<Arc<dyn Fn(Redacted) + Send + Sync>>,
     /// What its config says that it needs.
     pub permissions: Option<Permissions>,
+    /// Whether a call that cannot reach the server's vendor is inconclusive, and no failure.
+    pub forgives_outages: bool,
     pub(crate) purpose: Purpose,
     pub(crate) call_all: bool,
     pub(crate) catalog_policy: CatalogPolicy,
@@ -108,6 +110,7 @@ impl ServerSpec {
             connect_timeout: None,
             stderr_echo: None,
             permissions: None,
+            forgives_outages: false,
             purpose,
             call_all: overrides.call_all,
             catalog_policy: CatalogPolicy {

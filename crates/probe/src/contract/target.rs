@@ -25,7 +25,7 @@ impl Target {
         ["http", "https"].iter().any(|known| scheme.eq_ignore_ascii_case(known)).then_some(target)
     }
 
-    /// Whether it is a `.tgz`, a `.whl` or a purl, which must be installed before it can run.
+    /// Whether it is a `.tgz`, a `.whl`, an `.mcpb` or a purl, which must be installed before it can run.
     pub fn needs_installing(&self) -> bool {
         matches!(self, Self::Named(target) if is_package_file(target) || target.starts_with("pkg:"))
     }
@@ -38,7 +38,8 @@ impl Default for Target {
 }
 
 pub(super) fn is_package_file(target: &str) -> bool {
-    !target.contains("://") && [".tgz", ".whl"].iter().any(|ending| target.ends_with(ending))
+    !target.contains("://")
+        && [".tgz", ".whl", ".mcpb"].iter().any(|ending| target.ends_with(ending))
 }
 
 pub(super) fn transport_conflict(

@@ -8,9 +8,12 @@ use toml::Spanned;
 use self::syntax::{Signer, Trust};
 pub use self::{syntax::PolicyError, terms::Terms};
 use crate::{
-    Denied, DeniedName, Literal, Pattern, PublicKey, Rule, Span, TrustedSigner,
+    Denied, DeniedName, Literal, Pattern, PublicKey, Rule, Severity, Span, TrustedSigner,
     keyless::{IdentityFields, IdentityRule},
 };
+
+/// Every running session asks this often, so less would flood the sources.
+const SHORTEST_INTERVAL: Span = Span::from_secs(10);
 
 /// Gives the key in the file that a policy names, and what messages call it; or else why not.
 type ReadKey<'a> = &'a dyn Fn(&str) -> Result<(PublicKey, Literal), String>;
@@ -22,6 +25,11 @@ pub struct PolicyText {
     pub locked: bool,
     pub sources: Vec<String>,
     pub trusted_root: Option<String>,
+    pub source_interval: Option<Span>,
+    pub revokers: Vec<TrustedSigner>,
+    pub reporters: Vec<TrustedSigner>,
+    pub advisories: Option<String>,
+    pub deny_advisories: Option<Severity>,
     pub terms: Terms,
     pub entries: Vec<TrustEntry>,
     /// From the whole file, wherever in it they stand.
@@ -63,7 +71,23 @@ impl PolicyText {
             deny.push(denied);
         }
         let source_ages = top.trust.iter().filter_map(|trust| trust.max_source_age);
+        if let Some(interval) =
+            top.source_interval.as_ref().filter(|it| *it.get_ref() < SHORTEST_INTERVAL)
+        {
+            return Err(PolicyError::at(interval, "`source-interval` must be at least 10s".into()));
+        }
+        let signers = |list: &[Spanned<Signer>]| {
+            let read = |item: &Spanned<Signer>| {
+                trusted_signer(read_key, item.get_ref()).map_err(|why| PolicyError::at(item, why))
+            };
+            list.iter().map(read).collect::<Result<_, _>>()
+        };
         Ok(Self {
+            source_interval: top.source_interval.as_ref().map(|it| *it.get_ref()),
+            revokers: signers(&top.revokers)?,
+            reporters: signers(&top.reporters)?,
+            advisories: top.advisories.clone(),
+            deny_advisories: top.deny_advisories,
             max_source_age: source_ages.chain(top.max_source_age).min(),
             terms: top.terms(),
             locked: top.locked,

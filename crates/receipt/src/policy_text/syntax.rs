@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Terms, terms::Listed};
-use crate::{Grants, OnDrift, Span};
+use crate::{Grants, OnDrift, Severity, Span};
 
 /// Declares a table with the keys that may stand both at the top and in a `[[trust]]` entry.
 /// (serde cannot both flatten a struct and refuse unknown keys.)
@@ -78,6 +78,13 @@ table_with_terms!(Top {
     #[serde(default)]
     sources: Vec<String>,
     trusted_root: Option<String>,
+    source_interval: Option<Spanned<Span>>,
+    #[serde(default)]
+    revokers: Vec<Spanned<Signer>>,
+    #[serde(default)]
+    reporters: Vec<Spanned<Signer>>,
+    advisories: Option<String>,
+    deny_advisories: Option<Severity>,
     #[serde(default)]
     trust: Vec<Trust>,
 });
@@ -131,7 +138,17 @@ fn reworded(message: &str) -> String {
         return message.replace("missing field", "missing key");
     };
     let known: Vec<&str> = quoted.collect();
-    if ["locked", "sources", "trusted-root"].contains(&key) {
+    let at_the_top = [
+        "locked",
+        "sources",
+        "trusted-root",
+        "source-interval",
+        "revokers",
+        "reporters",
+        "advisories",
+        "deny-advisories",
+    ];
+    if at_the_top.contains(&key) {
         return format!("`{key}` belongs at the top, above the first [[trust]]");
     }
     let nearest = known.iter().map(|name| (strsim::damerau_levenshtein(key, name), name)).min();

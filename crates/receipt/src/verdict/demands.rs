@@ -24,9 +24,25 @@ pub(super) fn check(
     if question.is_for_renewal {
         return Ok(());
     }
+    check_advisories(claim.readiness, policy)?;
     check_outcome(claim.readiness, &question.subject.name, demands)?;
     // Last, so that EXPIRED means that renewing would help.
     check_fresh(claim, &question.subject.name, demands, policy, now)
+}
+
+fn check_advisories(readiness: &Readiness, policy: &Policy) -> Result<(), Reason> {
+    let (Some(least), Some(lock)) = (policy.deny_advisories, &readiness.lock) else {
+        return Ok(());
+    };
+    let worst = lock.advisories(&policy.advisories).max_by_key(|(_, advisory)| advisory.severity);
+    match worst.filter(|(_, advisory)| advisory.severity >= least) {
+        None => Ok(()),
+        Some((package, advisory)) => Err(Reason::new(
+            Code::PolicyUnmet,
+            format!("{package} has the advisory {advisory}, and the policy has deny-advisories"),
+            "move to a release without it, with mcp-probe host update or mcp-probe attest",
+        )),
+    }
 }
 
 /// The last moment at which a receipt is fresh.

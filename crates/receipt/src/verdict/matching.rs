@@ -64,6 +64,9 @@ pub(super) fn select<'a>(
         };
         let check_counts = || is_trusted(receipt).and_then(|()| check_date());
         let checked = match (&statement.predicate, reading) {
+            (Predicate::Revocation(revocation), Some(_)) if policy.is_revoker(receipt.signer()) => {
+                check_date().map(|()| relevant.revocations.push((receipt, revocation)))
+            }
             (Predicate::Revocation(revocation), Some(_)) => {
                 check_counts().map(|()| relevant.revocations.push((receipt, revocation)))
             }

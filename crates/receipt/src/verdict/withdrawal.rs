@@ -16,12 +16,14 @@ pub(super) fn cancel_passes<'a>(
         cancelled.map(|claim| claim.role = Role::MayOnlyRefuse).count() > 0
     };
     for (receipt, revocation) in &relevant.revocations {
-        cancel(&|claim| is_by_signer_of(claim, receipt));
+        cancel(&|claim| counts_against(claim, receipt, policy));
         reasons.push(revoked("it", receipt, revocation, policy));
     }
     for (receipt, revocation) in &relevant.other_revocations {
         let (name, digest) = (&receipt.statement().name, &receipt.statement().digest);
-        if cancel(&|claim| depends_on(claim, name, digest) && is_by_signer_of(claim, receipt)) {
+        if cancel(&|claim| {
+            depends_on(claim, name, digest) && counts_against(claim, receipt, policy)
+        }) {
             reasons.push(revoked(&format!("its dependency {name}"), receipt, revocation, policy));
         }
     }
@@ -38,8 +40,9 @@ pub(super) fn cancel_passes<'a>(
     claims
 }
 
-fn is_by_signer_of(claim: &Claim<'_>, receipt: &Receipt) -> bool {
-    claim.receipt.signer().principal() == receipt.signer().principal()
+fn counts_against(claim: &Claim<'_>, revocation: &Receipt, policy: &Policy) -> bool {
+    policy.is_revoker(revocation.signer())
+        || claim.receipt.signer().principal() == revocation.signer().principal()
 }
 
 fn depends_on(claim: &Claim<'_>, name: &Literal, digest: &Digests) -> bool {

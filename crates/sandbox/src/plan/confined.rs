@@ -55,7 +55,17 @@ impl Confined {
     /// `None` where the server could not be watched.
     pub fn observed(&self, redactor: &Redactor) -> Option<Observed> {
         let temporary = self.sandbox.temporary_folder();
-        self.enforced().observing.then(|| self.plan.observed(&self.events(), temporary, redactor))
+        let mut observed = self
+            .enforced()
+            .observing
+            .then(|| self.plan.observed(&self.events(), temporary, redactor))?;
+        if self.sandbox.has_dropped_events() {
+            // What went unreported may have been refused, and a flood must not hide that.
+            let list =
+                if self.plan.is_sandboxed { &mut observed.refused } else { &mut observed.read };
+            list.push("more places than can be recorded".into());
+        }
+        Some(observed)
     }
 }
 

@@ -46,6 +46,8 @@ impl Plan {
         redactor: &Redactor,
     ) -> Observed {
         let (wording, mut lists) = (Wording::new(self), Lists::default());
+        let own_folders =
+            [self.surroundings.own_folders.clone(), self.folders_made(events)].concat();
         for event in events.iter().filter(|event| !self.is_routine(&event.target)) {
             let (verb, list, path) = match &event.target {
                 Target::Host { name, port } => {
@@ -73,7 +75,7 @@ impl Plan {
             if verb == "run" && !is_own && !self.is_the_runtime(path) {
                 list.extend(path.file_name().map(|name| name.to_string_lossy().into_owned()));
             }
-            let own_folder = self.surroundings.own_folders.iter().find(|own| path.starts_with(own));
+            let own_folder = own_folders.iter().find(|own| path.starts_with(own));
             lists.folders.extend(own_folder.map(|folder| self.with_tilde(folder)));
             if is_ordinary || own_folder.is_some() {
                 continue;

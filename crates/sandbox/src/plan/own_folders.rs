@@ -7,6 +7,7 @@ use std::{
 };
 
 use super::{footprint::is_under, guarded, rules::Plan};
+use crate::{Event, Target};
 
 /// Where programs keep their own folders. These are made when needed, and never granted.
 const SHARED: [&str; 6] = ["", ".config", ".cache", ".local", ".local/share", ".local/state"];
@@ -22,6 +23,30 @@ impl Plan {
             return (!wanted.exists() && fs::create_dir_all(wanted).is_ok())
                 .then_some(MadeFolder::Shared);
         }
+        let folder = self.free_folder(wanted)?;
+        let make =
+            || fs::create_dir_all(folder.parent()?).and_then(|()| fs::create_dir(folder)).ok();
+        make().map(|()| MadeFolder::Own(folder.to_owned()))
+    }
+
+    /// The folders of its own that the server was free to make by itself, and did.
+    pub fn folders_made(&self, events: &[Event]) -> Vec<PathBuf> {
+        let made = events.iter().filter(|event| !event.is_refused).filter_map(|event| match &event
+            .target
+        {
+            Target::MakeFolder(made) => {
+                self.free_folder(made).filter(|folder| folder == made && made.is_dir())
+            }
+            _ => None,
+        });
+        let room = MOST_FOLDERS.saturating_sub(self.surroundings.own_folders.len());
+        made.take(room).map(Path::to_owned).collect()
+    }
+
+    /// The folder on the way to `wanted` that could be the server's own.
+    pub(super) fn free_folder<'a>(&self, wanted: &'a Path) -> Option<&'a Path> {
+        let home = self.footprint.home()?;
+        let shared = SHARED.map(|name| home.join(name));
         let is_in_shared =
             |folder: &&Path| folder.parent().is_some_and(|above| shared.iter().any(|s| s == above));
         let folder = wanted.ancestors().find(is_in_shared)?;
@@ -31,14 +56,13 @@ impl Plan {
             self.surroundings.private.clone(),
         ]
         .concat();
-        let is_free = !is_under(folder, &protected)
+        let is_free = !shared.iter().any(|it| it == folder)
+            && !is_under(folder, &protected)
             && !protected.iter().any(|path| path.starts_with(folder))
             && !folder.starts_with(home.join(".local/lib"))
             && !folder.ends_with("node_modules")
             && self.surroundings.own_folders.len() < MOST_FOLDERS;
-        let make =
-            || fs::create_dir_all(folder.parent()?).and_then(|()| fs::create_dir(folder)).ok();
-        is_free.then(make)?.map(|()| MadeFolder::Own(folder.to_owned()))
+        is_free.then_some(folder)
     }
 
     /// Makes the folder that a receipt says the server made, such as `~/.acme`, if it is not there.

@@ -19,6 +19,8 @@ pub struct Refusal {
     pub attempt: String,
     /// A flag and its value. `None` for what cannot be granted.
     pub grant: Option<(&'static str, String)>,
+    /// It is about a place that only the user can grant, such as a credential.
+    pub is_guarded: bool,
 }
 
 impl Plan {
@@ -31,6 +33,7 @@ impl Plan {
                 return Some(Refusal {
                     attempt: format!("reach {host}"),
                     grant: Some(("--allow-net", host)),
+                    is_guarded: false,
                 });
             }
             Target::Socket(path) => ("connect to", "--allow-write", path),
@@ -40,12 +43,20 @@ impl Plan {
         };
         // Only what exists can be granted, so a new file needs its folder.
         let granted = path.ancestors().find(|path| path.exists()).filter(|_| path.is_absolute());
+        // A program's settings are a folder, in which it also makes and renames files.
+        let is_settings =
+            |folder: &&Path| self.with_tilde(folder).starts_with("~/.") && folder.is_dir();
+        let granted = self.free_folder(path).filter(is_settings).or(granted);
         let can_grant = self.is_sandboxed && !is_under(path, &self.surroundings.private);
         let is_new_and_guarded = !path.exists() && is_under(path, &self.guarded);
         let granted = granted.filter(|found| !is_new_and_guarded || is_under(found, &self.guarded));
         let granted = granted.filter(|found| found == path || !self.footprint.holds_a_home(found));
         let grant = can_grant.then(|| (flag, self.with_tilde(granted.unwrap_or(path))));
-        Some(Refusal { attempt: format!("{verb} {}", self.with_tilde(path)), grant })
+        Some(Refusal {
+            attempt: format!("{verb} {}", self.with_tilde(path)),
+            grant,
+            is_guarded: is_under(path, &self.guarded),
+        })
     }
 
     pub(super) fn is_routine(&self, target: &Target) -> bool {

@@ -43,10 +43,15 @@ impl Layer {
             |file: &str| read_public_key(&beside(path, file)).map_err(|error| error.to_string());
         let mut text = PolicyText::parse(contents, &read_key)
             .map_err(|error| at_its_line(path, contents, error))?;
-        text.sources.iter_mut().for_each(|place| *place = source_location(path, place));
+        text.sources
+            .iter_mut()
+            .chain(&mut text.advisories)
+            .for_each(|place| *place = source_location(path, place));
         text.warnings.iter_mut().for_each(|line| *line = format!("{}: {line}", path.display()));
         let mut fingerprint = contents.replace("\r\n", "\n");
-        for signer in text.entries.iter().flat_map(|entry| &entry.rule.signers) {
+        for signer in
+            text.entries.iter().flat_map(|entry| &entry.rule.signers).chain(&text.revokers)
+        {
             if let TrustedSigner::Key { key, .. } = signer {
                 let _ = write!(fingerprint, "\0{}", key.id());
             }
@@ -64,7 +69,7 @@ pub(super) fn at_its_line(path: &Path, contents: &str, error: PolicyError) -> Er
 }
 
 fn source_location(policy: &Path, place: &str) -> String {
-    if place.contains("://") {
+    if place.contains("://") || place.starts_with("github:") {
         place.to_owned()
     } else {
         beside(policy, place).to_string_lossy().into_owned()

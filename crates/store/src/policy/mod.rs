@@ -46,6 +46,8 @@ pub struct Overrides {
     pub signers: Vec<TrustedSigner>,
     pub max_age: Option<Span>,
     pub trusted_root: Option<PathBuf>,
+    /// An OSV service, folder or zip, besides the policy's.
+    pub advisories: Option<String>,
 }
 
 /// The policy in force.
@@ -55,6 +57,10 @@ pub struct Settings {
     pub policy: Policy,
     /// URLs, and directories by their full paths.
     pub sources: Vec<String>,
+    /// How often to ask them, where the policy says.
+    pub source_interval: Option<Span>,
+    /// OSV services, folders and zips.
+    pub advisories: Vec<String>,
     /// The system file, when it is locked.
     pub locked_by: Option<PathBuf>,
     /// The files that were read, the system's first.
@@ -85,6 +91,13 @@ impl Settings {
             return Err(Error::at(
                 path,
                 "`max-source-age` can never be met, since there are no `sources`",
+            ));
+        }
+        if settings.policy.deny_advisories.is_some() && settings.advisories.is_empty() {
+            let path = settings.files.last().map_or(Path::new("the policy"), PathBuf::as_path);
+            return Err(Error::at(
+                path,
+                "`deny-advisories` could refuse nothing; name an OSV service, folder or zip in `advisories`",
             ));
         }
         let fetched = Some(home.trusted_root_file()).filter(|path| path.exists());
@@ -150,6 +163,11 @@ impl Settings {
         policy.deny = [&system.deny[..], &user.deny[..]].concat();
         policy.max_source_age = system.max_source_age.into_iter().chain(user.max_source_age).min();
 
+        policy.revokers = [&system.revokers[..], &user.revokers[..]].concat();
+        policy.reporters =
+            [&system.reporters[..], if system.locked { &[] } else { &user.reporters[..] }].concat();
+        policy.deny_advisories =
+            system.deny_advisories.into_iter().chain(user.deny_advisories).min();
         let mut sources = system.sources.clone();
         sources
             .extend(user.sources.iter().filter(|source| !system.sources.contains(source)).cloned());
@@ -160,6 +178,12 @@ impl Settings {
         Self {
             policy,
             sources,
+            source_interval: system.source_interval.into_iter().chain(user.source_interval).min(),
+            advisories: [&system.advisories, &user.advisories, &overrides.advisories]
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect(),
             notices: [
                 ignored_root.map(notice).as_slice(),
                 &system.warnings[..],

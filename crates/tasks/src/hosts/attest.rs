@@ -14,12 +14,11 @@ use mcp_probe_store::Home;
 
 use super::{
     entry_status::EntryChecker,
-    history,
     inventory::{Inventory, Item, Selection},
     logins,
     outcome::{Mark, Outcome, Outcomes},
 };
-use crate::{Context, User, probe::watched, readings};
+use crate::{Context, User, history, probe::watched, readings};
 
 /// Time for a person to log in on the page that a bridge such as mcp-remote opens.
 const LOGIN_WAIT: Duration = Duration::from_secs(120);

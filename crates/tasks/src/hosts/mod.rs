@@ -2,7 +2,7 @@
 
 mod attest;
 mod entry_status;
-mod history;
+
 mod inventory;
 mod logins;
 mod outcome;

@@ -1,50 +1,134 @@
-//! The renewal that `exec --renew` makes before a launch.
+//! The probes that `exec` makes before a launch: a renewal, or with `--dev` one of edited bytes.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
-use mcp_probe_attest::{Confining, SigningKey};
+use mcp_probe_attest::{Confining, PreparedServer, ProbeEnvironment, SavedLaunch, SigningKey};
+use mcp_probe_package::{Launch, Options};
 use mcp_probe_probe::{Declaration, Overrides, Purpose, ServerSpec};
-use mcp_probe_receipt::SandboxTerms;
+use mcp_probe_receipt::{Code, Reason, SandboxTerms, Status, diff, wording::listed};
 use mcp_probe_store::Settings;
 
 use super::renewer::{Choice, Outcome, Renewer};
-use crate::Context;
+use crate::{Context, history, probe::watched};
 
-/// Renews the local key's receipt for `server`, and says whether it did.
-pub(crate) fn before_launch(
-    &Context { ref home, user }: &Context,
-    settings: &Settings,
-    server: &Declaration,
-    name: Option<&str>,
-    sandbox: &SandboxTerms,
-) -> Result<bool> {
-    let Some(key) = SigningKey::existing_local(home)? else {
-        return Ok(false);
-    };
-    let mut settings = settings.clone();
-    settings.policy.only_signers = Some(vec![key.as_signer()]);
-    let renewer = Renewer {
-        home,
-        user,
-        settings,
-        given: None,
-        key: Some(&key),
-        valid_for: None,
-        sandbox: sandbox.clone(),
-    };
-    let server = Declaration { name: name.map(Into::into), ..server.clone() };
-    let spec = ServerSpec::new(server, &Overrides::default(), Purpose::Attest)?;
-    match renewer.renew(Choice::named(spec, Confining::On), &mut HashSet::new())? {
-        Some(Outcome::Renewed(claims)) => {
-            home.receipts().put(&key.sign_claims(&claims)?)?;
-            user.notice(&format!("renewed the receipt of {}", claims.statement.name));
-            Ok(true)
+pub(crate) struct AtStart<'a> {
+    pub(crate) context: &'a Context,
+    pub(crate) settings: &'a Settings,
+    pub(crate) server: &'a Declaration,
+    pub(crate) name: Option<&'a str>,
+    pub(crate) sandbox: &'a SandboxTerms,
+}
+
+pub(crate) enum Refreshed {
+    /// With words for the user.
+    Signed(String),
+    Failed(Reason),
+    /// The local key has no receipt to follow.
+    NotOurs,
+}
+
+impl AtStart<'_> {
+    pub(crate) fn renew(&self) -> Result<Refreshed> {
+        let Context { home, user } = self.context;
+        let Some((key, settings)) = self.local()? else { return Ok(Refreshed::NotOurs) };
+        let sandbox = self.sandbox.clone();
+        let renewer = Renewer {
+            home,
+            user: *user,
+            settings,
+            given: None,
+            key: Some(&key),
+            valid_for: None,
+            sandbox,
+        };
+        Ok(
+            match renewer
+                .renew(Choice::named(self.spec(self.name)?, Confining::On), &mut HashSet::new())?
+            {
+                Some(Outcome::Renewed(claims)) => {
+                    home.receipts().put(&key.sign_claims(&claims)?)?;
+                    Refreshed::Signed(format!("renewed the receipt of {}", claims.statement.name))
+                }
+                Some(Outcome::Failed(_, reason)) => Refreshed::Failed(reason),
+                Some(Outcome::Refused(_)) | None => Refreshed::NotOurs,
+            },
+        )
+    }
+
+    /// Signs a project's new bytes, if they pass and offer what was accepted before.
+    pub(crate) fn follow_edit(&self, launch: &Launch) -> Result<Refreshed> {
+        let Context { home, user } = self.context;
+        let Some((key, settings)) = self.local()? else { return Ok(Refreshed::NotOurs) };
+        let earlier =
+            history::earlier(home, &settings.policy, launch, self.name.unwrap_or_default())?;
+        let earlier = earlier
+            .filter(|receipt| self.name.is_none_or(|name| history::is_of_series(receipt, name)));
+        let Some((old, before)) =
+            earlier.as_ref().and_then(|it| Some((it.claims(), it.statement().readiness()?)))
+        else {
+            return Ok(Refreshed::NotOurs);
+        };
+        let (mut spec, mut confining) = (self.spec(Some(before.server.raw()))?, Confining::On);
+        if let Some(saved) = SavedLaunch::of(home, &old.statement) {
+            (spec, confining) = (saved.complete(spec)?, saved.confining());
         }
-        Some(Outcome::Failed(_, reason)) => {
-            user.notice(&format!("not renewed. {}: {reason}\n{}", reason.code, reason.hint));
-            Ok(false)
+        (spec.permissions, spec.forgives_outages) = (old.extras.permissions.clone(), true);
+        let environment = ProbeEnvironment::new(home, Some(&key), confining)
+            .with_sandbox(&settings, self.sandbox);
+        let exclude = before.excluded.iter().map(|pattern| pattern.raw().to_owned()).collect();
+        let prepared = PreparedServer::prepare(
+            &environment,
+            spec,
+            &Options { exclude, ..Options::default() },
+        )?;
+        let Some(report) = watched::probe_all(&[&prepared], None, *user)?.pop() else {
+            return Ok(Refreshed::NotOurs);
+        };
+        if report.overall_status == Status::Fail {
+            let message = format!(
+                "as edited, it fails its probe: {}",
+                report.observation().first_failure().unwrap_or_default()
+            );
+            return Ok(Refreshed::Failed(Reason::new(
+                Code::ProbeFailed,
+                message,
+                "fix that, and start it again",
+            )));
         }
-        Some(Outcome::Refused(_)) | None => Ok(false),
+        let claims = prepared.claims(&report, None);
+        let now = diff::aligned((&old.statement, &old.extras), (&claims.statement, &claims.extras));
+        let changes = now
+            .readiness()
+            .map(|now| diff::catalogs(&before.observation.catalog, &now.observation.catalog));
+        let changes = Vec::from_iter(changes.iter().flatten().map(ToString::to_string));
+        if !changes.is_empty() {
+            let message = format!("the edit changed its catalog: {}", listed(&changes, "; "));
+            return Ok(Refreshed::Failed(Reason::new(
+                Code::CatalogDrift,
+                message,
+                "review the change, and accept it with mcp-probe attest",
+            )));
+        }
+        home.receipts().put(&key.sign_claims(&claims)?)?;
+        SavedLaunch::keep(home, &prepared, None, &claims.statement)?;
+        Ok(Refreshed::Signed(format!(
+            "{} was edited; probed and signed it again",
+            claims.statement.name
+        )))
+    }
+
+    /// The local key, and a policy that believes only it.
+    fn local(&self) -> Result<Option<(SigningKey, Settings)>> {
+        Ok(SigningKey::existing_local(&self.context.home)?.map(|key| {
+            let mut settings = self.settings.clone();
+            settings.policy.only_signers = Some(vec![key.as_signer()]);
+            (key, settings)
+        }))
+    }
+
+    fn spec(&self, name: Option<&str>) -> Result<ServerSpec> {
+        let server = Declaration { name: name.map(Into::into), ..self.server.clone() };
+        Ok(ServerSpec::new(server, &Overrides::default(), Purpose::Attest)?)
     }
 }

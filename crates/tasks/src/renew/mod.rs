@@ -5,7 +5,7 @@ mod choice;
 mod command;
 mod renewer;
 
-pub(crate) use self::at_start::before_launch;
+pub(crate) use self::at_start::{AtStart, Refreshed};
 pub use self::{
     choice::RenewRequest,
     command::{Renewals, renew},

@@ -89,6 +89,8 @@ impl Renewer<'_> {
         }
         let before = earlier.receipt().statement().readiness().context("it is no probe")?;
         spec.server.name = Some(before.server.raw().into());
+        // A call that passed before must still pass. One that could not reach its vendor then need not now.
+        spec.forgives_outages = true;
 
         let environment = ProbeEnvironment::new(self.home, self.key, confining)
             .with_sandbox(&self.settings, &sandbox);

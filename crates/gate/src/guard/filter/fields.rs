@@ -67,11 +67,14 @@ impl<A: Attested> Filter<A> {
     }
 
     fn report_fields(&mut self, withheld: &[(String, String)], place: Place) {
+        if withheld.is_empty() {
+            return;
+        }
         let action = if self.enforces { "withheld" } else { "would withhold" };
         let (location, advice) = match place {
-            Place::Handshake => ("in the handshake", self.how_to_accept.as_str()),
+            Place::Handshake => ("in the handshake", self.how_to_accept()),
             Place::Beside(_) => {
-                ("beside a list", "only a list's items and its cursor are passed on")
+                ("beside a list", "only a list's items and its cursor are passed on".into())
             }
         };
         let lines = withheld.iter().take(FIELDS_SHOWN).map(|(name, value)| {
@@ -81,9 +84,7 @@ impl<A: Attested> Filter<A> {
                 Code::CatalogDrift
             )
         });
-        if !withheld.is_empty() {
-            let notice = lines.chain([advice.to_owned()]).collect::<Vec<_>>().join("\n");
-            self.complain(notice);
-        }
+        let notice = lines.chain([advice]).collect::<Vec<_>>().join("\n");
+        self.complain(notice);
     }
 }

@@ -102,6 +102,12 @@ impl<A: Attested> Filter<A> {
         }
         let (mut passed, mut answers) = (Vec::new(), Vec::new());
         for message in &read.messages {
+            if let Some(answer) =
+                message.as_ref().ok().and_then(|it| self.answer_to_announcement(it))
+            {
+                answers.push(answer.into());
+                continue;
+            }
             match message.as_ref().map(|message| (message, self.objection(message, looked_up))) {
                 Ok((message, None)) => {
                     self.note(message);

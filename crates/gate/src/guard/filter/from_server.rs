@@ -247,7 +247,11 @@ impl<A: Attested> Filter<A> {
         {
             ledger.complete(kind, listing);
         }
-        let edit = (kept.len() < items.len()).then(|| (key, Some(scan::array(kept))));
+        let is_last = cursor.as_deref().is_none_or(str::is_empty);
+        let announcement = self.announcement().filter(|_| kind == ItemKind::Tool && is_last);
+        let is_edited = kept.len() < items.len() || announcement.is_some();
+        let shown = kept.into_iter().chain(announcement.as_deref());
+        let edit = is_edited.then(|| (key, Some(scan::array(shown))));
         Ok((edit, cursor.map(Cow::into_owned)))
     }
 
@@ -257,6 +261,9 @@ impl<A: Attested> Filter<A> {
             return items.to_vec();
         };
         let findings = ledger.judge(kind, listing, items.iter().copied(), &self.redactor);
+        if let Some(withheld) = self.withheld.as_mut().filter(|_| kind == ItemKind::Tool) {
+            withheld.note(listing, &findings);
+        }
         let stops = self.enforces
             && ledger.stops_on_drift()
             && findings.iter().any(|finding| finding.status == ItemStatus::Drifted);
@@ -269,7 +276,7 @@ impl<A: Attested> Filter<A> {
         self.report(&findings, ItemStatus::Unprobed, action);
         if stops {
             let cause = format!("the server's {} differ from its receipt", message::key(kind));
-            self.stop(&refusal(Code::CatalogDrift, &format!("{cause}; {}", self.how_to_accept)));
+            self.stop(&refusal(Code::CatalogDrift, &format!("{cause}; {}", self.how_to_accept())));
         }
         let judged = items.iter().zip(findings);
         judged.filter(|(_, it)| it.status == ItemStatus::Permitted).map(|(item, _)| *item).collect()
@@ -287,7 +294,7 @@ impl<A: Attested> Filter<A> {
             lines.push(format!("and {} more", reports.len() - REPORTS_SHOWN));
         }
         if status == ItemStatus::Drifted {
-            lines.push(self.how_to_accept.clone());
+            lines.push(self.how_to_accept());
         }
         self.effects.notices.push(lines.join("\n"));
     }

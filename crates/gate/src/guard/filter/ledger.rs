@@ -119,6 +119,8 @@ pub(super) struct Finding {
     pub status: ItemStatus,
     /// What is wrong, the first time that this definition is seen.
     pub report: Option<String>,
+    /// For a definition that is not permitted: its name, if a receipt has that.
+    pub known_name: Option<Redacted>,
 }
 
 impl<A: Attested> Ledger<A> {
@@ -207,12 +209,14 @@ impl<A: Attested> Ledger<A> {
             // What is past a limit still has a name, under which it must not be called.
             let unread = definition.is_null().then(|| name_in(text)).flatten();
             let name = definition["name"].as_str().or(unread.as_deref()).unwrap_or_default();
-            let mut finding = Finding { status: ItemStatus::Permitted, report: None };
+            let mut finding =
+                Finding { status: ItemStatus::Permitted, report: None, known_name: None };
             let mut is_known_name = true;
             if definition.is_null() || !self.attested.permits(kind, digest) {
                 let index = index.get_or_insert_with(|| Index::of(self.attested.items(kind)));
                 let before = index.named(name, redactor);
                 is_known_name = !before.is_empty();
+                finding.known_name = before.first().map(|item| item.name.clone());
                 let is_attested = index.digests.contains(&digest);
                 finding.status =
                     if is_attested { ItemStatus::Unprobed } else { ItemStatus::Drifted };

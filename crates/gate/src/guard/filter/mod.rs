@@ -1,5 +1,6 @@
 //! Decides what passes between a host and a server: lines in, lines out, and no I/O.
 
+mod announcement;
 mod fields;
 mod from_host;
 mod from_server;
@@ -9,19 +10,26 @@ mod scan;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+};
 
 pub use ledger::Attested;
-use mcp_probe_receipt::{ItemKind, Redactor, limits};
+use mcp_probe_receipt::{ItemKind, Reason, Redactor, limits};
 use serde_json::{Value, json};
 
 use self::{
+    announcement::Withheld,
     ledger::Ledger,
-    message::{Id, REFUSED},
+    message::{Id, REFUSED, refusal},
 };
 
 /// Notices about single messages, after which a server that keeps causing them is not worth more.
 const COMPLAINTS: usize = 50;
+
+/// Gives a better way to accept a change, if there is one. It is slow, so it is asked only when needed.
+pub type Cure = Arc<dyn Fn() -> Option<String> + Send + Sync>;
 
 /// What the guard holds a session to.
 pub enum Mode<A> {
@@ -84,6 +92,9 @@ pub struct Filter<A> {
     enforces: bool,
     redactor: Redactor,
     how_to_accept: String,
+    cure: Option<Cure>,
+    /// `None` unless the host is to be told.
+    withheld: Option<Withheld>,
     pending: BTreeMap<Id, Pending>,
     /// Cancelled requests, oldest first. They stay pending for a while, since an answer may cross.
     cancelled: VecDeque<Id>,
@@ -109,6 +120,8 @@ impl<A: Attested> Filter<A> {
             enforces,
             redactor,
             how_to_accept,
+            cure: None,
+            withheld: None,
             pending: BTreeMap::new(),
             cancelled: VecDeque::new(),
             held: VecDeque::new(),
@@ -119,6 +132,10 @@ impl<A: Attested> Filter<A> {
             has_stopped: false,
             effects: Effects::default(),
         }
+    }
+
+    pub(super) fn with(self, cure: Option<Cure>, announces: bool) -> Self {
+        Self { cure, withheld: (announces && self.enforces).then(Withheld::default), ..self }
     }
 
     pub fn host_said(&mut self, line: Vec<u8>) -> Effects {
@@ -148,6 +165,12 @@ impl<A: Attested> Filter<A> {
         std::mem::take(&mut self.effects)
     }
 
+    /// The server may no longer run.
+    pub(super) fn recalled(&mut self, reason: &Reason) -> Effects {
+        self.stop(&refusal(reason.code, reason.message.as_str()));
+        std::mem::take(&mut self.effects)
+    }
+
     /// Whether a line of the host's has yet to be sent or refused.
     pub fn is_holding(&self) -> bool {
         !self.held.is_empty()
@@ -167,6 +190,10 @@ impl<A: Attested> Filter<A> {
             take(self, line);
         }
         std::mem::take(&mut self.effects)
+    }
+
+    fn how_to_accept(&self) -> String {
+        self.cure.as_ref().and_then(|cure| cure()).unwrap_or_else(|| self.how_to_accept.clone())
     }
 
     fn answer_host(&mut self, id: &Id, error: &Value) {

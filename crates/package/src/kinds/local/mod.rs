@@ -21,6 +21,7 @@ use std::{
 
 use mcp_probe_receipt::{Binding, Digests, Literal, Redacted, Statement, Subject, Verified};
 
+pub(crate) use self::project::COMMIT_FILE;
 use self::{start::Start, tree::Tree, uv_project::UvProject};
 use super::{arguments, invocation::Invocation, kind::Kind, launch_parts::LaunchParts};
 use crate::{
@@ -195,7 +196,10 @@ impl Local {
         }
         let mut subject =
             Subject::new(name.raw(), tree.digest(invocation.store, depth)?, Binding::Tree);
-        subject.entry_point = Some(entry_point);
+        subject.entry_point = Some(match project::checked_out(root) {
+            Some((_, commit)) => Literal::new(format!("{}@{commit}", entry_point.raw())),
+            None => entry_point,
+        });
         let outside = not_bound::of_tree(&tree, start, invocation.environment);
         self.note_not_bound(invocation, &subject, outside, |file| tree.covers(file));
         subject.excluded = excluded;

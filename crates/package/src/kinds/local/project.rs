@@ -74,11 +74,23 @@ fn only_sets_module_type(directory: &Path) -> bool {
     package_json(directory).is_some_and(has_only_type) && !directory.join("node_modules").exists()
 }
 
+/// In a checkout of ours: the repository's name, and the commit.
+pub(crate) const COMMIT_FILE: &str = ".mcp-probe-commit";
+
+pub(super) fn checked_out(root: &Path) -> Option<(String, String)> {
+    let text = text(&root.join(COMMIT_FILE))?;
+    text.trim().split_once('\n').map(|(name, commit)| (name.to_owned(), commit.to_owned()))
+}
+
 /// The manifest's name comes first, since a checkout's directory can be called anything.
 pub(super) fn name(root: &Path) -> String {
     let in_package = || Some(package_json(root)?.get("name")?.as_str()?.to_owned());
     let in_pyproject = || Some(pyproject(root)?.get("project")?.get("name")?.as_str()?.to_owned());
-    in_package().or_else(in_pyproject).unwrap_or_else(|| file_name(root))
+    checked_out(root)
+        .map(|(name, _)| name)
+        .or_else(in_package)
+        .or_else(in_pyproject)
+        .unwrap_or_else(|| file_name(root))
 }
 
 pub(super) fn check_no_modules_above(root: &Path) -> Result<()> {

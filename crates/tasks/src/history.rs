@@ -5,7 +5,7 @@ use mcp_probe_receipt::{Claims, Policy, Receipt, Redacted, diff};
 use mcp_probe_store::{Home, Reach};
 
 /// The newest passing receipt that the policy trusts for any version of the launch: of this series, or else of any.
-pub(super) fn earlier(
+pub(crate) fn earlier(
     home: &Home,
     policy: &Policy,
     launch: &Launch,
@@ -30,12 +30,12 @@ pub(super) fn earlier(
         .max_by_key(|receipt| (is_of_series(receipt, series), receipt.statement().time())))
 }
 
-pub(super) fn is_of_series(receipt: &Receipt, series: &str) -> bool {
+pub(crate) fn is_of_series(receipt: &Receipt, series: &str) -> bool {
     receipt.statement().readiness().is_some_and(|readiness| readiness.server.raw() == series)
 }
 
 /// Each change, with the old and the new text under it.
-pub(super) fn changes(earlier: &Claims, now: &Claims) -> Vec<Redacted> {
+pub(crate) fn changes(earlier: &Claims, now: &Claims) -> Vec<Redacted> {
     let is_risk = |change: &diff::Change| change.impact == diff::Impact::Risk;
     let lines = |change: diff::Change| {
         let text =

@@ -1,0 +1,83 @@
+//! Ends a running session when its server is revoked.
+
+use std::{
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::Duration,
+};
+
+use mcp_probe_package::Network;
+use mcp_probe_receipt::{Code, Evidence, Lock, Question, Reason, Role, Verdict, Verified, decide};
+use mcp_probe_store::{Reach, sources::Lookup};
+
+use super::{decision::Error, gate::Gate};
+
+/// The watch ends when this is dropped.
+pub struct Watch {
+    _alive: mpsc::Sender<()>,
+}
+
+impl Gate {
+    /// Asks the sources at each interval, if the policy wants that of running sessions, and calls
+    /// `on_revoked` once the server is revoked. A source that is down changes nothing.
+    #[doc(hidden)]
+    pub fn watch(
+        &self,
+        verified: &Verified,
+        on_revoked: impl FnOnce(Reason) + Send + 'static,
+    ) -> Option<Watch> {
+        let is_wanted =
+            self.settings.source_interval.is_some() || !self.settings.policy.revokers.is_empty();
+        let (gate, verified) = is_wanted.then(|| (self.clone(), verified.clone()))?;
+        let (alive, dropped) = mpsc::channel();
+        let interval = Duration::from_secs(self.source_interval().as_secs());
+        let watch = move || {
+            while dropped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+                if let Ok(Some(reason)) = gate.revocation_of(&verified, interval / 2)
+                    && dropped.try_recv() == Err(mpsc::TryRecvError::Empty)
+                {
+                    return on_revoked(reason);
+                }
+            }
+        };
+        thread::Builder::new().spawn(watch).ok().map(|_| Watch { _alive: alive })
+    }
+
+    fn revocation_of(
+        &self,
+        verified: &Verified,
+        patience: Duration,
+    ) -> Result<Option<Reason>, Error> {
+        let (subject, lock, policy) =
+            (verified.subject(), verified.readiness().lock.as_ref(), &self.settings.policy);
+        let mut evidence = self.options.given.clone().unwrap_or_default();
+        evidence.add(verified.receipt().clone(), Role::MayPass);
+        if self.options.network == Network::Online {
+            let dependencies = lock.into_iter().flat_map(Lock::dependencies).cloned().collect();
+            let lookup =
+                Lookup::by_digest(&subject.name, subject.digest).with_dependencies(dependencies);
+            let unkept = self.sources().ask(&lookup, policy, self.now(), patience)?.unkept;
+            unkept.into_iter().for_each(|receipt| evidence.add(receipt, Role::MayOnlyRefuse));
+        }
+        let store = self.home.receipts();
+        store.gather(&subject.digest, Reach::Current, Role::MayPass, policy, &mut evidence)?;
+        store.gather_revoked_dependencies(&subject.digest, policy, &mut evidence)?;
+        Ok(revoked(&evidence, verified, self))
+    }
+}
+
+/// Age does not count: a receipt that expires in mid-session ends nothing.
+fn revoked(evidence: &Evidence, verified: &Verified, gate: &Gate) -> Option<Reason> {
+    let running = verified.readiness().lock.as_ref().map(Lock::digest);
+    let is_running =
+        |lock: &Lock| (Some(lock.digest()) == running).then_some(()).ok_or_else(String::new);
+    let question = Question::new(verified.subject())
+        .for_server(gate.options.server.as_deref())
+        .with_lock_check(&is_running);
+    match decide(evidence, question.for_renewal(), &gate.settings.policy, gate.now()) {
+        Verdict::Refused(reasons) => {
+            reasons.into_iter().find(|reason| reason.code == Code::Revoked)
+        }
+        Verdict::Verified(_) => None,
+    }
+}
