@@ -14,6 +14,11 @@ pub struct Claim {
 }
 
 impl Claim {
+    pub fn claims(&self) -> Claims {
+        let mut claims = Claims::from(self.statement.clone());
+        claims.extras.clone_from(&self.extras);
+        claims
+    }
     pub fn read(bundle: Bundle, policy: &Policy, now: Time) -> Result<Self, Reason> {
         let (id, statement) = (bundle.id(), bundle.unverified_statement()?);
         let extras = Claims::parse(bundle.payload())?.extras;

@@ -8,6 +8,8 @@ mod changes;
 #[doc(hidden)]
 pub mod claim;
 #[doc(hidden)]
+pub mod differences;
+#[doc(hidden)]
 pub mod markdown;
 mod release_status;
 #[doc(hidden)]

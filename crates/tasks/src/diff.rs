@@ -3,10 +3,10 @@
 use std::{path::Path, time::Duration};
 
 use anyhow::{Context as _, Result, ensure};
-use mcp_probe_receipt::{Literal, Redacted, Statement, diff::Change};
+use mcp_probe_receipt::{Literal, Redacted, Statement};
 use mcp_probe_review::{
-    self as review,
     claim::{self, Claim},
+    differences::{Differences, compare},
 };
 use mcp_probe_store::{
     Home, Settings,
@@ -22,7 +22,7 @@ const SOURCE_PATIENCE: Duration = Duration::from_secs(30);
 pub struct Comparison {
     pub old: Side,
     pub new: Side,
-    pub changes: Vec<Change>,
+    pub differences: Differences,
 }
 
 /// One statement, once for each of its signatures. It is never empty.
@@ -64,12 +64,11 @@ pub fn diff(context: &Context, settings: &Settings, old: &str, new: &str) -> Res
     };
     let new = find(context, settings, &new)?;
 
-    let mut changes = review::changes(
-        (old.statement(), &claim::signers(&old.0)),
-        (new.statement(), &claim::signers(&new.0)),
+    let differences = compare(
+        (&old.0[0].claims(), &claim::signers(&old.0)),
+        (&new.0[0].claims(), &claim::signers(&new.0)),
     );
-    changes.extend(mcp_probe_receipt::diff::extras(&old.0[0].extras, &new.0[0].extras));
-    Ok(Comparison { old, new, changes })
+    Ok(Comparison { old, new, differences })
 }
 
 /// Brings a name's receipts into the store, and gives a line for each source that did not answer.

@@ -33,14 +33,16 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<Ending> {
     let mut settings = args.trust.choice().settings(context)?;
     settings.sources.retain(|_| !args.offline);
     let comparison = diff(context, &settings, &args.old, &args.new)?;
+    let changes = &comparison.differences.changes;
     match args.output {
         Format::Terminal => render::diff::print(&comparison, &settings.policy),
         Format::Json => output::json(&json!({
-            "different": !comparison.changes.is_empty(),
+            "different": !changes.is_empty(),
             "from": comparison.old.as_json(),
             "to": comparison.new.as_json(),
-            "changes": comparison.changes,
+            "changes": changes,
+            "groups": comparison.differences.groups,
         }))?,
     }
-    Ok(Ending::success_if(comparison.changes.is_empty()))
+    Ok(Ending::success_if(changes.is_empty()))
 }

@@ -5,9 +5,12 @@ use std::time::{Duration, Instant};
 use anstyle::{AnsiColor, Style};
 use mcp_probe_receipt::{
     Policy,
-    diff::{Change, Impact, Kind},
+    diff::{Impact, Kind},
 };
-use mcp_probe_review::{self as review, Passage};
+use mcp_probe_review::{
+    self as review, Passage,
+    differences::{Differences, Group},
+};
 use mcp_probe_tasks::diff::{Comparison, Side};
 
 use super::output::{self, BAD, CAUTION, FAINT, GOOD};
@@ -16,24 +19,20 @@ const GONE: Style = AnsiColor::Red.on_default();
 const COME: Style = AnsiColor::Green.on_default();
 const MARKING_PATIENCE: Duration = Duration::from_secs(2);
 
-pub(crate) fn print(Comparison { old, new, changes }: &Comparison, policy: &Policy) {
+pub(crate) fn print(Comparison { old, new, differences }: &Comparison, policy: &Policy) {
     print_side("---", old, policy);
     print_side("+++", new, policy);
+    print_differences(differences);
+}
+
+pub(crate) fn print_differences(differences: &Differences) {
     let deadline = Instant::now() + MARKING_PATIENCE;
-    for in_area in changes.chunk_by(|a, b| a.area == b.area) {
+    let style = if differences.changes.is_empty() { GOOD } else { Style::new() };
+    output::line(format_args!("\n{style}{}{style:#}", differences.totals()));
+    for alike in differences.groups.chunk_by(|a, b| a.weight == b.weight) {
         output::line("");
-        in_area.iter().for_each(|change| print_change(change, deadline));
+        alike.iter().for_each(|group| print_group(group, deadline));
     }
-    let count = |impact| changes.iter().filter(|change| change.impact == impact).count();
-    output::line(match changes.len() {
-        0 => format!("\n{GOOD}no differences{GOOD:#}"),
-        total => format!(
-            "\n{total} {}: {} breaking, {} of risk",
-            if total == 1 { "change" } else { "changes" },
-            count(Impact::Breaking),
-            count(Impact::Risk)
-        ),
-    });
 }
 
 fn print_side(sign: &str, side: &Side, policy: &Policy) {
@@ -48,7 +47,8 @@ fn print_side(sign: &str, side: &Side, policy: &Policy) {
     }
 }
 
-fn print_change(change: &Change, deadline: Instant) {
+fn print_group(group: &Group, deadline: Instant) {
+    let change = &group.sample;
     let sign = match change.kind {
         Kind::Added => '+',
         Kind::Removed => '-',
@@ -59,7 +59,11 @@ fn print_change(change: &Change, deadline: Instant) {
         Impact::Breaking => BAD,
         Impact::Risk => CAUTION,
     };
-    output::line(format_args!("{style}{sign} {change}{style:#}"));
+    output::line(format_args!("{style}{sign} {}{style:#}", group.title));
+    group
+        .some_members()
+        .iter()
+        .for_each(|names| output::line(format_args!("    {FAINT}|{FAINT:#} {names}")));
     let [before, after] = review::mark_words(change, deadline);
     for (sign, style, passages) in [('-', GONE, before), ('+', COME, after)] {
         let paint = |Passage { text, is_changed }: &Passage| match is_changed {

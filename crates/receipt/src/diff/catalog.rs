@@ -26,9 +26,12 @@ pub(super) fn compare(
     }
     for (name, (old, new)) in by_name {
         let recorder = &mut Recorder::new(kind.into(), name, changes);
-        let (gone, come) = (only_in(&old, &new), only_in(&new, &old));
+        let (gone, come) = (only_in(kind, &old, &new), only_in(kind, &new, &old));
         for (before, after) in gone.iter().zip(&come) {
-            definition::explain(kind, before, after, recorder);
+            definition::explain(kind, &before.0, &after.0, recorder);
+            if !after.1 {
+                definition::note_redacted(&before.0, &after.0, recorder);
+            }
         }
         // A name has several definitions when variants differ.
         for before in gone.iter().skip(come.len()) {
@@ -37,7 +40,7 @@ pub(super) fn compare(
                 (true, _) => (Impact::Breaking, "was removed"),
                 (false, _) => (Impact::None, "lost a definition that some clients saw"),
             };
-            recorder.record("", impact, message, Some(before), None);
+            recorder.record("", impact, message, Some(&before.0), None);
         }
         for after in come.iter().skip(gone.len()) {
             let message = match (old.is_empty(), kind) {
@@ -45,7 +48,7 @@ pub(super) fn compare(
                 (true, _) => "was added",
                 (false, _) => "gained a definition that some clients see",
             };
-            recorder.record("", Impact::None, message, None, Some(after));
+            recorder.record("", Impact::None, message, None, Some(&after.0));
         }
     }
 }
@@ -79,11 +82,17 @@ impl<'a> Strangers<'a> {
     }
 }
 
-fn only_in(these: &[&CatalogItem], others: &[&CatalogItem]) -> Vec<Value> {
+/// Each definition, and whether it is whole: redaction changed nothing in it.
+fn only_in(kind: ItemKind, these: &[&CatalogItem], others: &[&CatalogItem]) -> Vec<(Value, bool)> {
     let known: HashSet<_> = others.iter().map(|item| item.digest).collect();
     these
         .iter()
         .filter(|item| !known.contains(&item.digest))
-        .map(|item| item.definition.parse().unwrap_or_else(|_| item.definition.as_str().into()))
+        .map(|item| {
+            let definition =
+                item.definition.parse().unwrap_or_else(|_| item.definition.as_str().into());
+            let is_whole = kind.digest(&definition) == item.digest;
+            (definition, is_whole)
+        })
         .collect()
 }

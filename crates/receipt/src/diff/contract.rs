@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Area, Change, Impact, change::Recorder};
-use crate::{Coverage, Observation, Readiness, Redacted, Statement, Status};
+use crate::{Coverage, ItemKind, Observation, Readiness, Redacted, Statement, Status};
 
 pub(super) fn compare_subjects(old: &Statement, new: &Statement, changes: &mut Vec<Change>) {
     let recorder = &mut Recorder::new(Area::Subject, "", changes);
@@ -42,6 +42,19 @@ pub(super) fn compare_probes(old: &Readiness, new: &Readiness, changes: &mut Vec
     let (before, after) = (old.outcome(), new.outcome());
     let impact = if after == Status::Fail { Impact::Breaking } else { risk_if(after > before) };
     compare(recorder, "status", impact, before, after);
+    if never_listed(new) {
+        if !never_listed(old) {
+            let why = new.first_failure().map(Value::from);
+            recorder.record(
+                "probe",
+                Impact::Breaking,
+                "failed; its tools are unknown",
+                None,
+                why.as_ref(),
+            );
+        }
+        return;
+    }
     compare(recorder, "warnings", Impact::None, old.warnings(), new.warnings());
     compare(
         recorder,
@@ -79,6 +92,15 @@ pub(super) fn compare_probes(old: &Readiness, new: &Readiness, changes: &mut Vec
             Some(&names(&gained)),
         );
     }
+}
+
+pub(super) fn never_listed(probe: &Observation) -> bool {
+    probe.outcome() == Status::Fail
+        && ItemKind::ALL.iter().all(|kind| probe.catalog.items(*kind).is_empty())
+        && !probe
+            .checks
+            .iter()
+            .any(|check| check.name.as_str() == "Tools discovery" && check.status != Status::Fail)
 }
 
 fn compare<T: Serialize>(recorder: &mut Recorder<'_>, field: &str, impact: Impact, old: T, new: T) {

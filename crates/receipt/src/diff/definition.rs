@@ -9,7 +9,7 @@ use super::{
     change::{Recorder, same, side_by_side, within},
     schema::{self, Flow},
 };
-use crate::ItemKind;
+use crate::{ItemKind, Redacted, json};
 
 const RISK_HINTS: [&str; 4] =
     ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
@@ -31,6 +31,28 @@ pub(super) fn explain(kind: ItemKind, old: &Value, new: &Value, recorder: &mut R
         recorder.record("", Impact::Risk, "changed in text that is redacted", None, None);
     } else {
         recorder.compare("", Impact::None, Some(old), Some(new));
+    }
+}
+
+/// One digest covers the whole definition, so a change in plain sight may hide one under a mask.
+pub(super) fn note_redacted(old: &Value, new: &Value, recorder: &mut Recorder<'_>) {
+    if same(Some(old), Some(new)) {
+        return;
+    }
+    let fields = match new.as_object() {
+        Some(fields) => Vec::from_iter(fields.iter().map(|(key, value)| (key.as_str(), value))),
+        None => vec![("text", new)],
+    };
+    for (field, value) in fields {
+        if Redacted::scrub(json::canonical(value)).is_masked() {
+            recorder.record(
+                field,
+                Impact::Risk,
+                "may have changed in text that is redacted",
+                None,
+                None,
+            );
+        }
     }
 }
 

@@ -20,17 +20,45 @@ pub use self::{
     change::{Area, Change, Impact, Kind},
     variation::{aligned, slots},
 };
-use crate::{Bundle, Catalog, Extras, ItemKind, Signer, Statement, bundle::Material};
+use crate::{
+    Bundle, Catalog, Extras, ItemKind, Lock, Observation, Redacted, Signer, Statement,
+    bundle::Material,
+};
 
 /// Everything that differs, in the order of [`Area`]. Signers are compared by [`signers`].
 pub fn statements(old: &Statement, new: &Statement) -> Vec<Change> {
     let mut changes = Vec::new();
     contract::compare_subjects(old, new, &mut changes);
     if let (Some(old), Some(new)) = (old.readiness(), new.readiness()) {
-        changes.extend(catalogs(&old.observation.catalog, &new.observation.catalog));
+        changes.extend(listings(&old.observation, &new.observation));
         dependencies::compare(old.lock.as_ref(), new.lock.as_ref(), &mut changes);
         contract::compare_probes(old, new, &mut changes);
     }
+    changes
+}
+
+/// A probe that failed before it listed anything says nothing of the catalog.
+fn listings(old: &Observation, new: &Observation) -> Vec<Change> {
+    if contract::never_listed(new) {
+        return Vec::new();
+    }
+    let mut changes = catalogs(&old.catalog, &new.catalog);
+    if contract::never_listed(old) {
+        changes.iter_mut().for_each(|change| {
+            change.message = Redacted::scrub(format!(
+                "{}, or was there when the earlier probe failed",
+                change.message
+            ))
+        });
+    }
+    changes
+}
+
+/// The dependencies that differ.
+#[doc(hidden)]
+pub fn locks(old: &Lock, new: &Lock) -> Vec<Change> {
+    let mut changes = Vec::new();
+    dependencies::compare(Some(old), Some(new), &mut changes);
     changes
 }
 

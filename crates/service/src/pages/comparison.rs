@@ -7,8 +7,11 @@ use std::{
 
 use axum::extract::State;
 use maud::{Markup, html};
-use mcp_probe_receipt::diff::{Area, Change, Impact};
-use mcp_probe_review as review;
+use mcp_probe_receipt::{Claims, diff::Impact};
+use mcp_probe_review::{
+    self as review,
+    differences::{Group, Weight, compare},
+};
 
 use super::{error::PageResult, layout, parts, receipt::LoadedReceipt};
 use crate::{Service, query::Query, runtime::off_thread};
@@ -25,19 +28,25 @@ fn render(service: &Service, old: &LoadedReceipt, new: &LoadedReceipt) -> Markup
     let signers = |side: &LoadedReceipt| -> Vec<_> {
         side.signatures.iter().flatten().map(|receipt| receipt.signer().clone()).collect()
     };
-    let mut changes =
-        review::changes((&old.statement, &signers(old)), (&new.statement, &signers(new)));
-    changes.extend(mcp_probe_receipt::diff::extras(&old.extras, &new.extras));
-    let count = |impact| changes.iter().filter(|change| change.impact == impact).count();
+    let claims = |side: &LoadedReceipt| {
+        let mut claims = Claims::from(side.statement.clone());
+        claims.extras.clone_from(&side.extras);
+        claims
+    };
+    let differences = compare((&claims(old), &signers(old)), (&claims(new), &signers(new)));
+    let count =
+        |impact| differences.changes.iter().filter(|change| change.impact == impact).count();
     let deadline = Instant::now() + MARKING_PATIENCE;
     html! {
         p.crumb { (parts::package_link(&new.statement.name)) }
         div.title {
             h1 { "Changes" }
-            @for impact in [Impact::Breaking, Impact::Risk] {
-                @if count(impact) > 0 { (parts::pill(tone(impact), format!("{} {impact}", count(impact)))) }
+            @for (impact, tone) in [(Impact::Breaking, "bad"), (Impact::Risk, "caution")] {
+                @if count(impact) > 0 { (parts::pill(tone, format!("{} {impact}", count(impact)))) }
             }
         }
+        @if differences.changes.is_empty() { p.notice { "No differences." } }
+        @else { p.lead { (differences.totals()) "." } }
         div.sides.heads { @for (label, side) in [("Before", old), ("After", new)] {
             a.tile href=(parts::receipt_href(side.id)) {
                 span.label { (label) }
@@ -49,48 +58,39 @@ fn render(service: &Service, old: &LoadedReceipt, new: &LoadedReceipt) -> Markup
                 @if side.signatures.iter().all(Result::is_err) { (parts::pill("bad", "signer no longer trusted")) }
             }
         } }
-        @if changes.is_empty() { p.notice { "No differences." } }
-        @for in_area in changes.chunk_by(|a, b| a.area == b.area) {
+        @for alike in differences.groups.chunk_by(|a, b| a.weight == b.weight) {
             section.card {
-                h2 { (heading(in_area[0].area)) }
-                @for change in in_area { (entry(change, deadline)) }
+                h2 { (heading(alike[0].weight)) }
+                @for group in alike { (entry(group, deadline)) }
             }
         }
     }
 }
 
-fn heading(area: Area) -> &'static str {
-    match area {
-        Area::Subject => "Subject",
-        Area::Signer => "Signer",
-        Area::Tool => "Tools",
-        Area::Prompt => "Prompts",
-        Area::Instructions => "Instructions",
-        Area::Dependency => "Dependencies",
-        _ => "Contract and coverage",
+fn heading(weight: Weight) -> &'static str {
+    match weight {
+        Weight::Risk => "Risks",
+        Weight::Text => "Text for the model",
+        Weight::Breaking => "Breaking changes",
+        Weight::Other => "Other changes",
     }
 }
 
-fn tone(impact: Impact) -> &'static str {
-    if impact == Impact::Breaking { "bad" } else { "caution" }
-}
-
-fn entry(change: &Change, deadline: Instant) -> Markup {
-    let [before, after] = review::mark_words(change, deadline);
+fn entry(group: &Group, deadline: Instant) -> Markup {
+    let [before, after] = review::mark_words(&group.sample, deadline);
+    let members = Vec::from_iter(group.members.iter().map(|member| member.as_str()));
     html! {
         article.change {
-            h3 {
-                strong { (change.name) } " " code { (change.field) } " " (change.message) " "
-                @if change.impact != Impact::None { (parts::pill(tone(change.impact), change.impact)) }
-            }
-            div.sides {
+            h3 { (group.title) }
+            @if !members.is_empty() { p.small { (members.join(", ")) } }
+            @if !(before.is_empty() && after.is_empty()) { div.sides {
                 div.before { @for passage in before {
                     @if passage.is_changed { del { (passage.text) } } @else { (passage.text) }
                 } }
                 div.after { @for passage in after {
                     @if passage.is_changed { ins { (passage.text) } } @else { (passage.text) }
                 } }
-            }
+            } }
         }
     }
 }
