@@ -6,6 +6,7 @@
 pub mod bundle;
 pub mod guard;
 pub mod launch;
+pub mod provenance;
 pub mod redaction;
 
 /// Written apart from the product's own list, which is longer.

@@ -110,6 +110,9 @@ impl Sandbox {
             .stdin(Stdio::null())
             // Cargo sets it for tests, and the binary would remark on it.
             .env_remove("LD_LIBRARY_PATH")
+            // No test may reach GitHub, or use the token of whoever runs it.
+            .env("GITHUB_API_URL", "nowhere")
+            .env_remove("GH_TOKEN")
             .env("HOME", self.home())
             .env("MCP_PROBE_HOME", self.state())
             .env("MCP_PROBE_SYSTEM_POLICY", self.system_policy())

@@ -35,7 +35,10 @@ pub use self::{
 };
 
 #[doc(hidden)]
-pub use self::sandboxed::{Bytecode, Sandboxed};
+pub use self::{
+    sandboxed::{Bytecode, Sandboxed},
+    spec::Publication,
+};
 
 /// Reads a command line without touching the disk, for fuzzing.
 #[doc(hidden)]

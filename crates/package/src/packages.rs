@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use mcp_probe_receipt::{Code, Reason, Redacted, Sha256, Statement, Subject, Verified};
+use mcp_probe_receipt::{Code, Literal, Reason, Redacted, Sha256, Statement, Subject, Verified};
 
 use crate::{
     error::{At as _, Error, Result},
@@ -19,7 +19,7 @@ use crate::{
     options::{Depth, Network, Options},
     process::environment::Environment,
     runnable::{Prepared, Runnable},
-    spec::Release,
+    spec::{Publication, Release},
     store::{self, Collected, Store},
 };
 
@@ -184,6 +184,15 @@ impl Packages {
         let mut environment = Environment::new(std::env::current_dir().at(Path::new("."))?);
         environment.drop_loaders();
         locked::releases(self.invocation(&environment, &[]), package)
+    }
+
+    /// Where a release came from. A purl with no version means the latest. `Depth::Deep` downloads and
+    /// hashes a file that has provenance; `Depth::Quick` takes the registry's word for its digest, and soon gives up.
+    #[doc(hidden)]
+    pub fn publication(&self, release: &Literal, depth: Depth) -> Result<Publication> {
+        let mut environment = Environment::new(std::env::current_dir().at(Path::new("."))?);
+        environment.drop_loaders();
+        locked::publication(self.invocation(&environment, &[]), release, depth)
     }
 
     /// Removes damaged copies, and those of locks not in `keep`. Servers' data stays.

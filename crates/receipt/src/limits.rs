@@ -24,6 +24,8 @@ pub const RECEIPT_FILE_BYTES: usize = 4 * RECEIPT_BYTES;
 pub const RECEIPT_VALUES: usize = 500_000;
 /// Malformed receipts of one file that get a reason each, since a reason outweighs a line of junk.
 pub const REPORTED_BAD_RECEIPTS: usize = 100;
+/// A registry's provenance of one release; a real one is about 15 KiB.
+pub const PROVENANCE_BYTES: usize = MIB;
 /// A PEM key; a real one is under 200 bytes.
 pub const KEY_BYTES: usize = 64 * KIB;
 /// A file that a person edits: a policy, a config or a sidecar.

@@ -126,12 +126,25 @@ impl Rule {
         self.packages.iter().any(|pattern| pattern.matches_subject(name))
     }
 
+    /// Whether it covers `name` by a pattern other than `*`.
+    pub(crate) fn singles_out(&self, name: &Literal) -> bool {
+        self.packages
+            .iter()
+            .any(|pattern| pattern.matches_subject(name) && *pattern != Pattern::new("*"))
+    }
+
     pub(crate) fn names(&self, signer: &Signer) -> bool {
         self.signers.iter().any(|trusted| trusted.matches(signer))
     }
 }
 
 impl TrustedSigner {
+    pub(crate) fn of_a_repository(&self) -> Option<&IdentityRule> {
+        match self {
+            Self::Keyless(rule) if rule.has_repository() => Some(rule),
+            _ => None,
+        }
+    }
     pub(crate) fn matches(&self, signer: &Signer) -> bool {
         match (self, signer) {
             (Self::Key { key, .. }, Signer::Key(id)) => key.id() == *id,
@@ -181,6 +194,24 @@ impl Policy {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Whether the GitHub repository `OWNER/NAME` is trusted only for other subjects than `name`, so that
+    /// it need not be asked. A signer that names no repository may keep its receipts anywhere.
+    #[doc(hidden)]
+    pub fn trusts_only_for_others(&self, repository: &str, name: &Literal) -> bool {
+        let is_it = |signer: &TrustedSigner| {
+            signer.of_a_repository().is_some_and(|rule| rule.names_repository(repository))
+        };
+        let may_be_it =
+            |signer: &TrustedSigner| is_it(signer) || signer.of_a_repository().is_none();
+        let may_use_it = |rule: &Rule| {
+            (rule.covers(name) && rule.signers.iter().any(is_it))
+                || (rule.singles_out(name) && rule.signers.iter().any(may_be_it))
+        };
+        self.signers().any(is_it)
+            && !self.rules.iter().any(may_use_it)
+            && !self.revokers.iter().any(may_be_it)
     }
 
     /// Whether `signer`'s revocations count against every receipt.

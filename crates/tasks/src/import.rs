@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mcp_probe_receipt::{Policy, Reason, Receipt};
+use mcp_probe_receipt::{Bundle, Policy, Reason, Receipt};
+use mcp_probe_store::sources;
 
 use crate::{Context, lookup, runtime};
+
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(60);
 
 pub struct Import {
     /// Each with whether it was new.
@@ -20,11 +23,22 @@ pub fn import(
 ) -> Result<Import> {
     let (mut imported, mut refused) = (Vec::new(), Vec::new());
     for path in files {
-        for bundle in lookup::read_file(path)? {
+        let (bundles, place) =
+            match path.to_str().and_then(|url| sources::download(url, PATIENCE)).transpose()? {
+                Some((text, address)) => {
+                    let bundles = Bundle::parse_all(&text).into_iter();
+                    (
+                        bundles
+                            .map(|bundle| bundle.map_err(|reason| reason.within(&address)))
+                            .collect(),
+                        address,
+                    )
+                }
+                None => (lookup::read_file(path)?, path.display().to_string()),
+            };
+        for bundle in bundles {
             let admit = |bundle| Receipt::admit(bundle, policy, runtime::now());
-            match bundle
-                .and_then(|bundle| admit(bundle).map_err(|reason| reason.within(path.display())))
-            {
+            match bundle.and_then(|bundle| admit(bundle).map_err(|reason| reason.within(&place))) {
                 Ok(receipt) => {
                     let is_new = home.receipts().put(&receipt)?;
                     imported.push((receipt, is_new));

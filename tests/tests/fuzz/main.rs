@@ -35,6 +35,11 @@ fn launch() {
 }
 
 #[test]
+fn provenance() {
+    replay("provenance", checks::provenance::check);
+}
+
+#[test]
 fn redaction() {
     replay("redaction", checks::redaction::check);
 }

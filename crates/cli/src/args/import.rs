@@ -10,7 +10,7 @@ use crate::render::{self, output::Format};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Files of receipts or revocations
+    /// Files of receipts or revocations, or their URLs
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// How to report

@@ -23,13 +23,19 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Trust a key or a keyless identity for some packages
+    /// Trust a key or a keyless identity for some packages; with neither, a package's publisher
     Add {
         #[command(flatten)]
         selection: Selection,
         /// Accept this signer's receipts in spite of this warning code (repeats)
         #[arg(long, value_name = "CODE")]
         allow_warn: Vec<String>,
+        /// Fetch receipts from here too: github:OWNER/REPO, a URL or a directory
+        #[arg(long, value_name = "SOURCE")]
+        source: Option<String>,
+        /// Trust the publisher that the package's provenance names, without asking
+        #[arg(short, long)]
+        yes: bool,
     },
     /// Show who is trusted for what
     List {
@@ -84,12 +90,24 @@ struct Selection {
 pub(crate) fn run(args: Args, context: &Context) -> Result<Ending> {
     let policy = args.policy.as_deref();
     match args.action {
-        Action::Add { selection, allow_warn } => {
-            let packages = selection.packages.join(", ");
-            let added = trust::add(context, policy, &selection.into(), &allow_warn)?;
-            let state = if added.is_new { "now trusts" } else { "already trusts" };
-            let file = added.file.display();
-            output::line(Redacted::scrub(format!("{file} {state} that signer for {packages}")));
+        Action::Add { selection, allow_warn, source, yes } => {
+            let (selection, addition) = (
+                trust::Selection::from(selection),
+                trust::Addition { allow_warn, source, is_agreed: yes },
+            );
+            if !selection.names_a_signer() {
+                return Ok(render::trust::learned(&trust::learn(
+                    context,
+                    policy,
+                    &selection.packages,
+                    &addition,
+                )?));
+            }
+            let added = trust::add(context, policy, &selection, &addition)?;
+            render::trust::added(
+                &added,
+                &format!("that signer for {}", selection.packages.join(", ")),
+            );
         }
         Action::Remove(selection) => match trust::remove(context, policy, &selection.into())? {
             1 => output::line("changed 1 entry"),

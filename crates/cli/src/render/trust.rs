@@ -3,9 +3,35 @@
 use anyhow::Result;
 use mcp_probe_receipt::{Redacted, Rule, TrustedSigner};
 use mcp_probe_store::Settings;
+use mcp_probe_tasks::{
+    Ending,
+    trust::{Added, Learned},
+};
 use serde_json::{Value, json};
 
-use super::output::{self, FAINT, Format};
+use super::{
+    output::{self, BAD, FAINT, Format},
+    verdict::reason_lines,
+};
+
+pub(crate) fn added(added: &Added, whom: &str) {
+    let state = if added.is_new { "now trusts" } else { "already trusts" };
+    output::line(Redacted::scrub(format!("{} {state} {whom}", added.file.display())));
+}
+
+pub(crate) fn learned(learned: &Learned) -> Ending {
+    match learned {
+        Learned::Trusted(it, entry) => {
+            added(entry, &format!("{} of {}", it.workflow(), it.repository()))
+        }
+        Learned::Refused(release, reason) => {
+            output::line(format_args!("{BAD}✗ not trusted{BAD:#}  {release}"));
+            reason_lines(std::slice::from_ref(reason)).iter().for_each(output::line);
+        }
+        Learned::Declined => output::line("nothing was changed"),
+    }
+    Ending::success_if(matches!(learned, Learned::Trusted(..)))
+}
 
 pub(crate) fn list(settings: &Settings, format: Format) -> Result<()> {
     let rules = &settings.policy.rules;

@@ -5,12 +5,12 @@ mod form;
 mod image;
 pub(crate) mod npm;
 mod npm_range;
+mod publication;
 pub(crate) mod pypi;
 mod release;
 mod request;
 mod requirement;
 
-pub use self::release::Release;
 pub(crate) use self::{
     ecosystem::Ecosystem,
     form::{Checkout, Container, Form, Interpreter, Language, Parsed, UvRun},
@@ -19,3 +19,4 @@ pub(crate) use self::{
     request::Request,
     requirement::{Requirement, Versions},
 };
+pub use self::{publication::Publication, release::Release};

@@ -67,7 +67,7 @@ pub(super) fn check(
 
 /// The library wants an artifact that the statement names. The verdict compares subjects itself, so
 /// the statement's own digest stands in.
-fn own_subject(payload: &[u8]) -> Result<ArtifactDigest, Reason> {
+pub(super) fn own_subject(payload: &[u8]) -> Result<ArtifactDigest, Reason> {
     #[derive(Deserialize)]
     struct Subjects {
         subject: Vec<Subject>,

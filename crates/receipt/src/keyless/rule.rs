@@ -70,6 +70,21 @@ impl IdentityRule {
         })
     }
 
+    pub(crate) fn has_repository(&self) -> bool {
+        self.repository.is_some()
+    }
+
+    /// `repository` is an address, or `OWNER/NAME` on GitHub.
+    pub(crate) fn names_repository(&self, repository: &str) -> bool {
+        let forge = if repository.contains("://") { "" } else { "https://github.com/" };
+        let address = format!("{forge}{repository}").to_ascii_lowercase();
+        let (host, path) = split_forge(&address);
+        let is_its_forge = (self.issuer == GITHUB_ISSUER) == (host == "github.com");
+        self.repository.as_ref().is_some_and(|pattern| {
+            pattern.matches(&address) || (is_its_forge && pattern.matches(path))
+        })
+    }
+
     pub(crate) fn matches(&self, signer: &Identity) -> bool {
         let is_repository = |pattern: &Pattern, address: &str| {
             let address = address.to_ascii_lowercase();

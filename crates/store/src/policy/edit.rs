@@ -16,7 +16,7 @@ use super::{
     layer::{Layer, at_its_line},
     read_public_key,
 };
-use crate::Error;
+use crate::{Error, sources};
 
 /// A signer to write into a policy.
 pub enum NewSigner {
@@ -62,6 +62,19 @@ impl PolicyFile {
         signer: &NewSigner,
         allow_warn: &[String],
     ) -> Result<bool, Error> {
+        self.add_with_source(packages, signer, allow_warn, None)
+    }
+
+    /// The same, and in the same write one more of `sources`. It says whether the file lacked either.
+    #[doc(hidden)]
+    pub fn add_with_source(
+        &mut self,
+        packages: &[String],
+        signer: &NewSigner,
+        allow_warn: &[String],
+        source: Option<&str>,
+    ) -> Result<bool, Error> {
+        source.map_or(Ok(()), sources::check)?;
         let mut entry = Table::new();
         entry["packages"] = value(Array::from_iter(packages));
         entry["signers"] = value(Array::from_iter([self.signer_table(signer)?]));
@@ -69,6 +82,19 @@ impl PolicyFile {
             entry["allow-warn"] = value(Array::from_iter(allow_warn));
         }
         let mut document = self.document()?;
+        let listed = document.get("sources").and_then(Item::as_array).into_iter().flatten();
+        let listed: Vec<String> =
+            listed.filter_map(|item| item.as_str().map(String::from)).collect();
+        let source = source.filter(|source| !listed.iter().any(|known| known == source));
+        if let Some(source) = source {
+            document
+                .entry("sources")
+                .or_insert(value(Array::new()))
+                .as_array_mut()
+                .into_iter()
+                .for_each(|list| list.push(source));
+        }
+        let with_source = self.with_own_line_ends(&document);
         self.entries(&mut document)?.push(entry);
         let text = self.with_own_line_ends(&document);
         let edited = Layer::parse(&self.path, &text)?;
@@ -78,10 +104,11 @@ impl PolicyFile {
                     && new.terms.allow_warn.iter().all(|code| old.terms.allow_warn.contains(code))
             })
         });
-        if !is_repeat {
-            self.save(text)?;
+        let is_new = !is_repeat || source.is_some();
+        if is_new {
+            self.save(if is_repeat { with_source } else { text })?;
         }
-        Ok(!is_repeat)
+        Ok(is_new)
     }
 
     /// Takes trust away, and counts the entries that changed.

@@ -6,7 +6,7 @@ use mcp_probe_files::Encoding;
 use mcp_probe_receipt::{Bundle, Digests, Policy, Reason, Receipt, Redacted, Sha256, Time};
 
 use super::Lookup;
-use crate::{Reach, ReceiptStore};
+use crate::{Listing, Reach, ReceiptStore};
 
 /// More would only bury the verdict's own reasons.
 const MOST_REJECTIONS: usize = 5;
@@ -38,8 +38,8 @@ impl From<String> for Failure {
 pub(super) struct Intake {
     pub(super) lookup: Lookup,
     store: ReceiptStore,
-    policy: Arc<Policy>,
-    now: Time,
+    pub(super) policy: Arc<Policy>,
+    pub(super) now: Time,
     origin: String,
     /// Shared with the caller, who may stop waiting at any moment.
     so_far: Arc<Mutex<Refreshed>>,
@@ -62,6 +62,13 @@ impl Intake {
         let stored = self.store.by_digest(subject, Reach::WithHistory).unwrap_or_default();
         let mut bundles = stored.iter().filter(|s| s.id() == id).filter_map(|s| s.read().ok());
         bundles.find(|bundle| Sha256::of(bundle.as_line()) == line)
+    }
+
+    /// The subjects in the store that the look-up is about.
+    pub(super) fn stored_subjects(&self) -> impl Iterator<Item = Listing> {
+        let name = &self.lookup.name;
+        let listings = self.store.listings(name).unwrap_or_default().into_iter();
+        listings.filter(move |listing| listing.name == *name || listing.name.package() == *name)
     }
 
     /// Takes what answers the look-up from a file of any receipts.

@@ -1,4 +1,4 @@
-//! The places that receipts come from: a service, a directory, or the URL of a file.
+//! The places that receipts come from: a service, a GitHub repository, a directory, or the URL of a file.
 //!
 //! A source is trusted with nothing. What it gives is admitted under the policy and kept in the
 //! receipt store, and the verdict reads only the store. Everything here blocks, so call it outside
@@ -40,6 +40,7 @@ pub struct Sources {
     sources: Vec<Arc<dyn Source>>,
     store: ReceiptStore,
     times: Times,
+    cache: std::path::PathBuf,
 }
 
 impl Sources {
@@ -49,6 +50,7 @@ impl Sources {
             sources: sources.iter().map(|source| kinds::parse(source)).collect(),
             store: home.receipts(),
             times: Times::new(home.cache_dir()),
+            cache: home.cache_dir(),
         }
     }
 
@@ -88,11 +90,13 @@ impl Sources {
         for (index, source) in self.sources.iter().enumerate() {
             let intake = Intake::new(&self.store, lookup, policy, now, source.to_string());
             let (sender, answer) = mpsc::channel();
-            let (its_source, its_intake) = (source.clone(), intake.clone());
+            let (its_source, its_intake, cache) =
+                (source.clone(), intake.clone(), self.cache.clone());
             // Never joined: a dead mount or a name look-up can outlast any deadline.
             let started = thread::Builder::new().spawn(move || {
                 let is_first_service = Some(index) == first_service;
-                let request = Request { intake: &its_intake, deadline, is_first_service };
+                let request =
+                    Request { intake: &its_intake, deadline, cache: &cache, is_first_service };
                 let _ = sender.send(its_source.ask(request));
             });
             started.map_err(|error| Error::Invalid(format!("could not ask {source}: {error}")))?;
@@ -133,4 +137,25 @@ impl Sources {
     fn earliest(&self, event: Event, lookup: &Lookup) -> Option<Time> {
         self.sources.iter().map(|source| self.times.last(event, &source.id(), lookup)).min()?
     }
+}
+
+/// Refuses a source that could never answer.
+pub(crate) fn check(source: &str) -> Result<(), Error> {
+    let source = kinds::parse(source);
+    source.check().map_err(|why| Error::Invalid(format!("the source {source}: {why}")))
+}
+
+/// The text of the file at `url`, and its address without secrets. `None` for anything but an `http` or `https` URL.
+#[doc(hidden)]
+pub fn download(url: &str, patience: Duration) -> Option<Result<(String, String), Error>> {
+    let url = http::web_url(url)?;
+    let (address, token) = (http::without_secrets(&url), http::read_token(&url, false));
+    let text = || -> Result<String, Failure> {
+        let body = http::Http::new()?.get(&url, token.as_deref(), Instant::now() + patience)?;
+        Ok(mcp_probe_files::Encoding::decode(body).map_err(|cause| cause.to_string())?.0)
+    };
+    Some(match text() {
+        Ok(text) => Ok((text, address)),
+        Err(Failure(why)) => Err(Error::Invalid(format!("{address}: {why}"))),
+    })
 }

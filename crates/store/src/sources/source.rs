@@ -21,6 +21,11 @@ pub(super) trait Source: Debug + Display + Send + Sync + RefUnwindSafe {
     /// Hands the intake all that answers its look-up. `Ok` says that no bad news was left behind.
     fn ask(&self, request: Request<'_>) -> Result<(), Failure>;
 
+    /// Says why it could never answer.
+    fn check(&self) -> Result<(), String> {
+        Ok(())
+    }
+
     fn takes_read_token(&self) -> bool {
         false
     }
@@ -30,6 +35,8 @@ pub(super) trait Source: Debug + Display + Send + Sync + RefUnwindSafe {
 pub(super) struct Request<'a> {
     pub(super) intake: &'a Intake,
     pub(super) deadline: Instant,
+    /// A folder for what may be lost.
+    pub(super) cache: &'a std::path::Path,
     /// Whether this is the policy's first source that takes a read token.
     pub(super) is_first_service: bool,
 }

@@ -24,6 +24,16 @@ pub struct Selection {
     pub git_ref: Option<String>,
 }
 
+/// What is added with a signer.
+#[derive(Clone, Default)]
+pub struct Addition {
+    pub allow_warn: Vec<String>,
+    /// Where its receipts come from.
+    pub source: Option<String>,
+    /// A publisher that provenance names is trusted without a question.
+    pub is_agreed: bool,
+}
+
 pub struct Added {
     pub file: PathBuf,
     pub is_new: bool,
@@ -40,9 +50,8 @@ pub fn add(
     context: &Context,
     policy: Option<&Path>,
     selection: &Selection,
-    allow_warn: &[String],
+    addition: &Addition,
 ) -> Result<Added> {
-    let file = policy.map_or_else(|| context.home.policy_file(), Path::to_owned);
     let signer = match (&selection.key, selection.identity_fields()) {
         (Some(file), _) => {
             let (key, name) = read_public_key(file)?;
@@ -59,7 +68,30 @@ pub fn add(
             "say which packages this signer may vouch for, such as 'pkg:npm/@acme/*', or '*' for all"
         );
     }
-    let is_new = PolicyFile::open(&file)?.add(&selection.packages, &signer, allow_warn)?;
+    write(context, policy, &selection.packages, &signer, addition)
+}
+
+pub(super) fn write(
+    context: &Context,
+    policy: Option<&Path>,
+    packages: &[String],
+    signer: &NewSigner,
+    addition: &Addition,
+) -> Result<Added> {
+    let file = policy.map_or_else(|| context.home.policy_file(), Path::to_owned);
+    // In the file, a relative path would start at the policy's folder.
+    let source = match &addition.source {
+        Some(path) if !path.contains("://") && !path.starts_with("github:") => {
+            Some(std::path::absolute(path)?.to_string_lossy().into_owned())
+        }
+        other => other.clone(),
+    };
+    let is_new = PolicyFile::open(&file)?.add_with_source(
+        packages,
+        signer,
+        &addition.allow_warn,
+        source.as_deref(),
+    )?;
     if let Some(system) = list(context, policy)?.locked_by.filter(|system| *system != file) {
         context.user.notice(&format!("this has no effect while {} is locked", system.display()));
     }
@@ -96,6 +128,9 @@ pub fn remove(context: &Context, policy: Option<&Path>, selection: &Selection) -
 }
 
 impl Selection {
+    pub fn names_a_signer(&self) -> bool {
+        self.key.is_some() || self.identity_fields().is_some()
+    }
     fn identity_fields(&self) -> Option<IdentityFields> {
         self.identity.as_ref().or(self.repository.as_ref()).or(self.issuer.as_ref())?;
         let mut fields = IdentityFields::default();

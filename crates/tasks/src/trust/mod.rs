@@ -3,9 +3,13 @@
 mod accept;
 mod choice;
 mod edit;
+mod publisher;
 
+#[allow(unused_imports)]
+pub(crate) use self::publisher::offer;
 pub use self::{
     accept::accept,
     choice::TrustChoice,
-    edit::{Added, Selection, add, list, remove},
+    edit::{Added, Addition, Selection, add, list, remove},
+    publisher::{Learned, Origin, learn, origin},
 };

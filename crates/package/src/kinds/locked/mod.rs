@@ -4,6 +4,7 @@
 //! before it enters the store, and with its manifest at every start.
 
 mod checked_lock;
+mod fetch;
 mod install_dir;
 mod installation;
 mod npm;
@@ -20,7 +21,7 @@ use mcp_probe_receipt::{
     AttestedRelease, Binding, Literal, Lock, Redacted, Statement, Subject, Verified,
 };
 
-pub(crate) use self::releases::releases;
+pub(crate) use self::releases::{publication, releases};
 use self::{
     checked_lock::CheckedLock,
     install_dir::InstallDir,

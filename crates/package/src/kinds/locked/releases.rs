@@ -1,10 +1,14 @@
 //! Every published version of a package, so that an audit can name those with no receipt.
 
-use super::{install_dir::InstallDir, npm, pypi};
+use mcp_probe_receipt::{Literal, Purl};
+
+use super::{fetch, install_dir::InstallDir, npm, pypi};
 use crate::{
     error::{Error, Result},
     kinds::invocation::Invocation,
-    spec::{Ecosystem, Release, Request},
+    options::Depth,
+    process::words::Flag,
+    spec::{Ecosystem, Publication, Release, Request},
 };
 
 pub(crate) fn releases(invocation: Invocation<'_>, package: &str) -> Result<Vec<Release>> {
@@ -29,4 +33,40 @@ pub(crate) fn releases(invocation: Invocation<'_>, package: &str) -> Result<Vec<
     }
     releases.sort_by_cached_key(|release| ecosystem.version(&release.version));
     Ok(releases)
+}
+
+pub(crate) fn publication(
+    invocation: Invocation<'_>,
+    release: &Literal,
+    depth: Depth,
+) -> Result<Publication> {
+    let unnamed = || {
+        Error::undecided(
+            format!("{release} is no package or release of npm or PyPI"),
+            "name pkg:npm/NAME or pkg:pypi/NAME, with an optional @VERSION",
+        )
+    };
+    let purl = Purl::parse(release.raw())
+        .filter(|purl| purl.version_text().is_none() || purl.version().is_some())
+        .ok_or_else(unnamed)?;
+    let ecosystem = match purl.kind() {
+        "npm" => Ecosystem::Npm,
+        "pypi" => Ecosystem::Pypi,
+        _ => return Err(unnamed()),
+    };
+    let mut request = Request::new(ecosystem, "");
+    request.add_root(purl.name()).map_err(|_| unnamed())?;
+    let name = request.roots.first().ok_or_else(unnamed)?.name.clone();
+    if ecosystem == Ecosystem::Pypi {
+        return pypi::publication(invocation.environment, &name, purl.version_text(), depth);
+    }
+    if depth == Depth::Quick {
+        let settings =
+            [("--fetch-retries", 0), ("--fetch-timeout", fetch::patience(depth).as_millis())];
+        request.settings.extend(
+            settings
+                .map(|(name, value)| Flag { name: name.into(), value: Some(value.to_string()) }),
+        );
+    }
+    npm::publication(&InstallDir::new(invocation, &request)?, &name, purl.version_text(), depth)
 }

@@ -2,6 +2,7 @@
 
 mod directory;
 mod download;
+mod github;
 mod service;
 
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use super::source::Source;
 type Recognise = fn(&str) -> Option<Arc<dyn Source>>;
 
 /// The first that recognises a policy's entry takes it.
-const KINDS: &[Recognise] = &[download::recognise, service::recognise];
+const KINDS: &[Recognise] = &[github::recognise, download::recognise, service::recognise];
 
 /// What no other kind recognises is a path.
 pub(super) fn parse(text: &str) -> Arc<dyn Source> {

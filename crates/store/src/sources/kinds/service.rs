@@ -70,7 +70,7 @@ impl Source for Service {
     }
 
     fn ask(&self, request: Request<'_>) -> Result<(), Failure> {
-        let Request { intake, deadline, is_first_service } = request;
+        let Request { intake, deadline, is_first_service, .. } = request;
         let (base, http) = (&self.0, &Http::new()?);
         let token = http::read_token(base, is_first_service);
         let token = token.as_deref();

@@ -3,6 +3,7 @@
 mod cli;
 mod document;
 mod installed;
+mod publication;
 mod tarball;
 
 use std::{collections::BTreeMap, fs, path::Path};
@@ -10,8 +11,11 @@ use std::{collections::BTreeMap, fs, path::Path};
 use mcp_probe_receipt::{Digests, Literal, Lock, LockedPackage};
 use serde_json::{Value, json};
 
-pub(super) use self::tarball::{purl_of, read_tarball};
 use self::{cli::Npm, document::Document};
+pub(super) use self::{
+    publication::publication,
+    tarball::{purl_of, read_tarball},
+};
 use super::{
     checked_lock::{CheckedLock, other_bytes, unprobed_lock},
     install_dir::{InstallDir, ROOT_ARCHIVE},

@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
-use mcp_probe_http::{ClientBuilder, Redirects, read_body_blocking};
 use mcp_probe_receipt::{Digests, Sha256, limits::SETTINGS_BYTES};
 use pep440_rs::Version;
 use percent_encoding::percent_decode_str;
@@ -11,6 +10,7 @@ use serde_json::Value;
 use super::wheel::WheelName;
 use crate::{
     error::{Error, Result},
+    kinds::locked::fetch,
     process::environment::Environment,
     spec::Release,
 };
@@ -19,54 +19,101 @@ const PAGE_BYTES: usize = 64 << 20;
 const DEADLINE: Duration = Duration::from_secs(60);
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, text/html;q=0.5";
 
+/// A wheel or a source archive.
+pub(super) struct IndexFile {
+    pub(super) name: String,
+    pub(super) version: Version,
+    pub(super) is_wheel: bool,
+    pub(super) is_yanked: bool,
+    pub(super) digest: Option<Sha256>,
+    /// This and `provenance` may be relative to the page.
+    pub(super) link: String,
+    pub(super) provenance: Option<String>,
+}
+
+impl IndexFile {
+    fn new(
+        name: &str,
+        link: &str,
+        digest: Option<&str>,
+        provenance: Option<&str>,
+        is_yanked: bool,
+    ) -> Option<Self> {
+        let wheel = WheelName::parse(name).map(|wheel| wheel.version);
+        Some(Self {
+            is_wheel: wheel.is_some(),
+            version: wheel
+                .or_else(|| name.strip_suffix(".tar.gz")?.rsplit('-').next()?.parse().ok())?,
+            name: name.to_owned(),
+            is_yanked,
+            digest: digest.and_then(|hex| hex.parse().ok()),
+            link: link.to_owned(),
+            provenance: provenance.map(str::to_owned),
+        })
+    }
+}
+
 pub(crate) fn releases(environment: &Environment, name: &str) -> Result<Vec<Release>> {
-    let url = format!("{}/{name}/", default_index(environment).trim_end_matches('/'));
-    let fetch = || -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
-        let client = ClientBuilder::new(Redirects::Anywhere).timeout(DEADLINE).build_blocking()?;
-        let response = client.get(&url).header("Accept", ACCEPT).send();
-        let response = response.and_then(|r| r.error_for_status()).map_err(|e| e.without_url())?;
-        Ok(String::from_utf8(read_body_blocking(response, PAGE_BYTES)?)?)
-    };
-    // A blocking HTTP client must not run on a thread of the caller's async runtime.
-    let page = std::thread::scope(|scope| scope.spawn(fetch).join())
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        .map_err(|error| {
-            Error::undecided(
-                format!("the index did not list {name}: {error}"),
-                "check the name, the network and UV_DEFAULT_INDEX",
-            )
-        })?;
     let mut versions: BTreeMap<Version, Vec<Digests>> = BTreeMap::new();
-    for (file, digest) in files(&page) {
-        let source =
-            file.strip_suffix(".tar.gz").and_then(|stem| stem.rsplit('-').next()?.parse().ok());
-        if let Some(wheel) = WheelName::parse(&file) {
-            versions.entry(wheel.version).or_default().extend(digest.map(Digests::from));
-        } else if let Some(version) = source {
-            versions.entry(version).or_default();
-        }
+    for file in list(environment, name, DEADLINE)?.1 {
+        versions
+            .entry(file.version)
+            .or_default()
+            .extend(file.digest.filter(|_| file.is_wheel).map(Digests::from));
     }
     let release =
         |(version, digests): (Version, _)| Release { version: version.to_string(), digests };
     Ok(versions.into_iter().map(release).collect())
 }
 
+/// The address of the project's page, and its files.
+pub(super) fn list(
+    environment: &Environment,
+    name: &str,
+    patience: Duration,
+) -> Result<(String, Vec<IndexFile>)> {
+    let url = format!("{}/{name}/", default_index(environment).trim_end_matches('/'));
+    let page = fetch::get(&url, ACCEPT, PAGE_BYTES, patience)
+        .and_then(|page| Ok(String::from_utf8(page.ok_or("it answered 404 Not Found")?)?));
+    let page = page.map_err(|error| {
+        Error::undecided(
+            format!("the index did not list {name}: {error}"),
+            "check the name, the network and UV_DEFAULT_INDEX",
+        )
+    })?;
+    Ok((url, files(&page)))
+}
+
 /// From the JSON form (PEP 691) or the HTML form (PEP 503).
-fn files(page: &str) -> Vec<(String, Option<Sha256>)> {
+fn files(page: &str) -> Vec<IndexFile> {
     if let Ok(json) = serde_json::from_str::<Value>(page) {
         let file = |file: &Value| {
-            let digest = file["hashes"]["sha256"].as_str().and_then(|hex| hex.parse().ok());
-            Some((file["filename"].as_str()?.to_owned(), digest))
+            let is_yanked = file["yanked"] == true || file["yanked"].is_string();
+            IndexFile::new(
+                file["filename"].as_str()?,
+                file["url"].as_str().unwrap_or_default(),
+                file["hashes"]["sha256"].as_str(),
+                file["provenance"].as_str(),
+                is_yanked,
+            )
         };
         return json["files"].as_array().into_iter().flatten().filter_map(file).collect();
     }
-    let file = |after: &str| {
-        let link = after.split('"').next()?;
-        let name = percent_decode_str(link.split(['#', '?']).next()?.rsplit('/').next()?);
-        let digest = link.split_once("#sha256=").and_then(|(_, hex)| hex.parse().ok());
-        Some((name.decode_utf8_lossy().into_owned(), digest))
+    let file = |anchor: &str| {
+        let attribute = |start: &str| anchor.split_once(start)?.1.split('"').next();
+        let link = attribute("href=\"")?;
+        let name = percent_decode_str(link.split(['#', '?']).next()?.rsplit('/').next()?)
+            .decode_utf8_lossy();
+        let digest = link.split_once("#sha256=").map(|(_, hex)| hex);
+        IndexFile::new(
+            &name,
+            link,
+            digest,
+            attribute("data-provenance=\""),
+            anchor.contains("data-yanked"),
+        )
     };
-    page.split("href=\"").skip(1).filter_map(file).collect()
+    page.split("<a").skip(1).filter_map(file).collect()
 }
 
 fn default_index(environment: &Environment) -> String {
@@ -107,7 +154,10 @@ mod tests {
         let html =
             format!("<a href=\"../f/a-1.0%2Bx-py3-none-any.whl#sha256={digest}\">{name}</a>");
         for page in [json.to_string(), html] {
-            assert_eq!(files(&page), [(name.to_owned(), Some(digest))]);
+            assert_eq!(
+                Vec::from_iter(files(&page).into_iter().map(|file| (file.name, file.digest))),
+                [(name.to_owned(), Some(digest))]
+            );
         }
     }
 }

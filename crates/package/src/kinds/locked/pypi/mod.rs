@@ -4,6 +4,7 @@ mod cli;
 mod document;
 mod index;
 mod installed;
+mod publication;
 mod source;
 mod wheel;
 
@@ -21,6 +22,7 @@ use self::{
 };
 pub(super) use self::{
     index::releases,
+    publication::publication,
     wheel::{purl_of, read_wheel_name},
 };
 use super::{

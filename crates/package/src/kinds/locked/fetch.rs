@@ -1,0 +1,37 @@
+//! Asks a registry for what its own client has no command for.
+
+use std::time::Duration;
+
+use mcp_probe_http::{ClientBuilder, Redirects, read_body_blocking};
+
+use crate::options::Depth;
+
+pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+pub(super) fn patience(depth: Depth) -> Duration {
+    Duration::from_secs(if depth == Depth::Quick { 5 } else { 60 })
+}
+
+/// `None` when the registry has no such page.
+pub(super) fn get(
+    url: &str,
+    accept: &str,
+    limit: usize,
+    patience: Duration,
+) -> Result<Option<Vec<u8>>, Failure> {
+    let fetch = || {
+        let client = ClientBuilder::new(Redirects::Anywhere).timeout(patience).build_blocking()?;
+        let response =
+            client.get(url).header("Accept", accept).send().map_err(|error| error.without_url())?;
+        if response.status() == 404 {
+            return Ok(None);
+        }
+        Ok(Some(read_body_blocking(
+            response.error_for_status().map_err(|error| error.without_url())?,
+            limit,
+        )?))
+    };
+    // A blocking HTTP client must not run on a thread of the caller's async runtime.
+    std::thread::scope(|scope| scope.spawn(fetch).join())
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}

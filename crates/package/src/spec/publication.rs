@@ -1,0 +1,16 @@
+//! What a registry says about where a release came from.
+
+use mcp_probe_receipt::{Digests, Literal};
+
+/// Nothing here is verified.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Publication {
+    /// The purl, with its version.
+    pub release: Literal,
+    /// Of the file that the provenance must be about.
+    pub digest: Digests,
+    /// The account that published it, where the registry says.
+    pub account: Option<Literal>,
+    pub provenance: Option<Vec<u8>>,
+}
