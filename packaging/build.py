@@ -160,12 +160,14 @@ def npm_package(native: Files) -> Files:
         "description": SUMMARY,
         "license": WORKSPACE["license"],
         "bin": {"mcp-probe": "mcp-probe.cjs"},
+        "main": "host.cjs",
+        "types": "index.d.cts",
         "engines": {"node": ">=18"},
         "preferUnplugged": True,
     }
     files = under("native", native) | {
         "package.json": json.dumps(manifest, indent=2).encode() + b"\n",
-        "mcp-probe.cjs": own("packaging/npm/mcp-probe.cjs"),
+        **{it: own(f"packaging/npm/{it}") for it in ("mcp-probe.cjs", "host.cjs", "index.d.cts")},
         "README.md": own("packaging/README.md"),
         "LICENSE": own("LICENSE"),
     }
@@ -199,6 +201,8 @@ def wheel(release: Release) -> Files:
     }
     data = under("scripts", release.binary) | under("data/share", release.share)
     files = under(f"{name}.data", data) | under(f"{name}.dist-info", about)
+    module = {"__init__.py": own("packaging/python/mcp_probe_receipts/__init__.py")}
+    files |= under("mcp_probe_receipts", module | {"py.typed": b""})
     record, record_path = io.StringIO(), f"{name}.dist-info/RECORD"
     rows = csv.writer(record, lineterminator="\n")
     for path, content in sorted(files.items()):

@@ -3,7 +3,7 @@
 set -euo pipefail
 modules="$OUTSIDE/probe-example/node_modules"
 export PATH="$modules/.bin:$OUTSIDE/node22/bin:$PATH"
-patterns=('*.js' '*.mjs' '*.cjs')
+patterns=('*.js' '*.mjs' '*.cjs' '*.d.cts')
 
 git ls-files -z "${patterns[@]}" | xargs -0 oxlint --deny-warnings
 

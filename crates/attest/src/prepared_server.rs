@@ -223,6 +223,10 @@ impl PreparedServer {
         self.watch.as_ref()?.observed(&self.spec.receipt_redactor())
     }
 
+    fn observed_during(&self, report: &Report) -> Option<Observed> {
+        self.watch.as_ref()?.observed(&report.with_saved_values(&self.spec.receipt_redactor()))
+    }
+
     /// What the sandbox has stopped so far.
     #[doc(hidden)]
     pub fn refusals(&self) -> Vec<Refusal> {
@@ -231,7 +235,7 @@ impl PreparedServer {
 
     /// Fails a probe in which the server reached beyond its declaration.
     pub fn hold_to_declaration(&self, report: &mut Report) {
-        if let (Some(_), Some(observed)) = (&self.spec.permissions, self.observed()) {
+        if let (Some(_), Some(observed)) = (&self.spec.permissions, self.observed_during(report)) {
             report.check_permissions(&observed.refused);
         }
     }
@@ -241,7 +245,7 @@ impl PreparedServer {
         let mut claims = Claims::from(self.statement(report, valid_for));
         claims.extras.tags.clone_from(&self.bytes.tags);
         claims.extras.permissions.clone_from(&self.spec.permissions);
-        claims.extras.observed = self.observed();
+        claims.extras.observed = self.observed_during(report);
         claims.extras.fields = Some(match &self.bytes.earlier {
             Some(earlier) => fields::still_attested(report.fields(), earlier),
             None => report.fields().to_vec(),

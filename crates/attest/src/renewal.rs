@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use mcp_probe_probe::is_about_cost;
 use mcp_probe_receipt::{
-    Call, CallStatus, Check, Code, Observation, Predicate, Reason, Redacted, Statement, Status,
-    diff,
+    Call, CallStatus, Check, Code, NO_CALL_PASSED, Observation, Predicate, Reason, Redacted,
+    Statement, Status, diff,
 };
 
 /// Refuses unless the catalog is unchanged, the calls that passed still pass, and no warning is new.
@@ -30,13 +30,17 @@ pub fn check_renewal(earlier: &Observation, now: &Observation) -> Result<(), Rea
     let renamed = earlier.catalog.tool_names_in(&now.catalog);
     // Redaction may give two tools one name, so each call now stands for one earlier call.
     let mut passing: HashMap<_, Vec<&Call>> = HashMap::new();
-    now.passed_calls().for_each(|call| passing.entry(&call.tool).or_default().push(call));
-    for call in earlier.passed_calls() {
+    held(now).for_each(|call| passing.entry(&call.tool).or_default().push(call));
+    for call in held(earlier) {
         let names = renamed.get(&call.tool).into_iter().flatten().copied();
         let names: Vec<_> = names.chain([&call.tool]).collect();
         let mut take = |name| {
             let calls = passing.get_mut(name)?;
-            let fits = |again: &Call| again.source == call.source && is_same_case(again, call);
+            let fits = |again: &Call| {
+                again.source == call.source
+                    && is_same_case(again, call)
+                    && (again.error.is_none() || call.error.is_some())
+            };
             let exact = calls.iter().position(|again| fits(again) && again.case == call.case);
             let position = exact.or_else(|| calls.iter().position(|again| fits(again)))?;
             Some(calls.swap_remove(position))
@@ -62,10 +66,18 @@ pub fn check_renewal(earlier: &Observation, now: &Observation) -> Result<(), Rea
         };
         return failed(format!("the call of {} that passed before {why}", call.tool));
     }
-    match now.warnings().difference(&earlier.warnings()).next() {
+    let mut known = earlier.warnings();
+    // Receipts of 0.1.0 lack this warning where every call that passed gave an expected error.
+    known.extend(held(earlier).all(|call| call.error.is_some()).then_some(NO_CALL_PASSED));
+    match now.warnings().difference(&known).next() {
         Some(code) => failed(format!("the probe has a new warning, {code}")),
         None => Ok(()),
     }
+}
+
+/// The calls whose case held, those that gave an expected error included.
+fn held(observation: &Observation) -> impl Iterator<Item = &Call> {
+    observation.calls.iter().filter(|call| call.status == CallStatus::Pass)
 }
 
 fn is_same_case(a: &Call, b: &Call) -> bool {

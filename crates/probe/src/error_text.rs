@@ -78,8 +78,22 @@ pub(crate) fn is_about_permissions(error: &str) -> bool {
     mentions(error, &[], &PERMISSION_WORDS)
 }
 
+/// Whether a server could not listen, because another process has its port.
+pub(crate) fn is_about_taken_port(error: &str) -> bool {
+    mentions(
+        error,
+        &[],
+        &[
+            "eaddrinuse",
+            "address already in use",
+            "address in use",
+            "only one usage of each socket address",
+        ],
+    )
+}
+
 pub(crate) fn is_worth_retrying(error: &str, marks: Option<&[ErrorMark]>) -> bool {
-    match marks {
+    match marks.filter(|marks| !marks.is_empty()) {
         Some(marks) => has_any(error, marks),
         None => mentions(error, &PASSING_CODES, &PASSING_WORDS),
     }

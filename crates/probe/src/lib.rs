@@ -20,6 +20,7 @@ mod report_builder;
 mod run;
 mod safety;
 mod sample;
+mod saved_texts;
 mod schema;
 mod suggestion;
 

@@ -10,7 +10,7 @@ use mcp_probe_receipt::{
 };
 use serde::Serialize;
 
-use crate::Issue;
+use crate::{Issue, error_text::is_about_taken_port, saved_texts::SavedTexts};
 
 /// The probe of one server.
 #[derive(Clone, Debug, Serialize)]
@@ -34,6 +34,11 @@ pub struct Report {
     /// Absent when calls were off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_call_results: Option<Vec<Call>>,
+    /// The cases of resources and prompts. `tool` is the method.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) other_call_results: Vec<Call>,
+    #[serde(skip)]
+    pub(crate) saved: SavedTexts,
     pub coverage: Coverage,
     /// Notes on style. They leave the status alone.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -98,6 +103,31 @@ impl Report {
         self.tool_call_results.as_deref().unwrap_or_default()
     }
 
+    /// The calls of tools, and then the cases of resources and prompts.
+    pub fn all_calls(&self) -> impl Iterator<Item = &Call> + Clone {
+        self.calls().iter().chain(&self.other_call_results)
+    }
+
+    /// `secrets`, and the values that cases saved: a server may name a file after one.
+    #[doc(hidden)]
+    pub fn with_saved_values(&self, secrets: &receipt::Redactor) -> receipt::Redactor {
+        self.saved.added_to(secrets).into_owned()
+    }
+
+    /// Whether a start of the server failed because another process had its port.
+    #[doc(hidden)]
+    pub fn found_its_port_taken(&self) -> bool {
+        let failures = self
+            .checks
+            .iter()
+            .filter(|check| check.status == Status::Fail)
+            .map(|check| &check.message);
+        failures
+            .chain(&self.stderr)
+            .chain(&self.advice)
+            .any(|text| is_about_taken_port(text.as_str()))
+    }
+
     /// The parts of the catalog that differed between starts.
     pub fn variations(&self) -> &[Variation] {
         &self.variations
@@ -133,13 +163,19 @@ impl Report {
             code: code(&check.issue),
             latency_ms: check.latency_ms,
         });
-        let calls = self.calls().iter().map(|call| receipt::Call {
+        // A resource or a prompt says nothing of a tool, so it is evidence only where there is no tool.
+        let others = self.other_call_results.iter().filter(|_| self.catalog.tools.is_empty());
+        let calls = self.calls().iter().chain(others).map(|call| receipt::Call {
             tool: call.tool.clone(),
             case: call.case.clone(),
             source: call.source,
             status: call.status,
             latency_ms: call.latency_ms,
-            code: code(&call.issue),
+            code: if call.failed_as_expected() {
+                Some(receipt::EXPECTED_ERROR.into())
+            } else {
+                code(&call.issue)
+            },
             error: call.error.clone(),
             attempts: call.attempts.clone(),
             assertions: call.assertions.iter().cloned().map(without_payload_text).collect(),
@@ -164,6 +200,15 @@ impl Report {
 }
 
 impl Call {
+    /// Such a case holds, and is no evidence that the tool works.
+    pub(crate) fn failed_as_expected(&self) -> bool {
+        self.status == CallStatus::Pass && self.error.is_some()
+    }
+
+    pub(crate) fn succeeded(&self) -> bool {
+        self.status == CallStatus::Pass && self.error.is_none()
+    }
+
     /// The tool, and the case if it has a name.
     pub fn label(&self) -> String {
         match &self.case {

@@ -46,6 +46,8 @@ impl<'a> ReportBuilder<'a> {
             resources: Vec::new(),
             prompts: Vec::new(),
             tool_call_results: None,
+            other_call_results: Vec::new(),
+            saved: Default::default(),
             coverage: Coverage::default(),
             advice: Vec::new(),
             stderr: Vec::new(),

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     Error, Purpose, Report, ServerSpec,
-    call::{self, CallInputs},
+    call::{CallInputs, Caller},
     checks::{self, anonymous, calls, catalog_policy, connection, lists, stderr},
     counted,
     finding::Finding,
@@ -25,7 +25,7 @@ pub async fn probe(spec: &ServerSpec, server: Server) -> Report {
         builder.hide_home();
     }
     let Some(seen) = run_session(&mut builder).await else { return builder.finish() };
-    if let Some(inputs) = &seen.inputs {
+    if let Some(inputs) = seen.inputs.as_ref().filter(|_| !has_teardown(spec)) {
         anonymous::check(&mut builder, &inputs.repeatable).await;
     }
     if spec.purpose == Purpose::Attest {
@@ -92,8 +92,15 @@ async fn examine(builder: &mut ReportBuilder<'_>, session: &mut Session) -> Opti
         builder.advise("no tool was called, because the catalog does not fit the policy");
     } else if spec.makes_calls() {
         let started = Instant::now();
-        let (results, used) = call::make_all(builder, session, &tools).await;
-        calls::check(builder, results, millis_since(started));
+        let mut caller = Caller::new(builder, session, &tools);
+        caller.make_calls().await;
+        if has_teardown(spec) {
+            // Later, a stranger's call would fail for want of what the teardown removed.
+            anonymous::check(caller.builder, &caller.inputs.repeatable).await;
+            caller.tear_down().await;
+        }
+        let (of_tools, others, used) = caller.finish();
+        calls::check(builder, of_tools, others, millis_since(started));
         inputs = Some(used);
     }
     if session.has_seen_null_error() {
@@ -104,6 +111,10 @@ async fn examine(builder: &mut ReportBuilder<'_>, session: &mut Session) -> Opti
     Some(SessionRecord { introduction, tools, prompts, inputs })
 }
 
+fn has_teardown(spec: &ServerSpec) -> bool {
+    spec.sidecar().is_some_and(|sidecar| !sidecar.teardown.is_empty())
+}
+
 async fn record_variants(builder: &mut ReportBuilder<'_>, seen: &SessionRecord) {
     let first =
         Listed { introduction: &seen.introduction, tools: &seen.tools, prompts: &seen.prompts };
@@ -112,7 +123,7 @@ async fn record_variants(builder: &mut ReportBuilder<'_>, seen: &SessionRecord) 
         builder.report.catalog = first.to_catalog(builder.redactor());
         return;
     }
-    let (server, options) = (builder.server, start_options(builder.spec));
+    let (server, options) = (builder.server, builder.spec.start_options());
     let recorded = client::record_variants(server, &options, first, builder.redactor()).await;
     (builder.report.catalog, builder.report.fields) = (recorded.catalog, recorded.fields);
     recorded.missed.iter().for_each(|missed| builder.advise(&missed.to_string()));
@@ -129,13 +140,9 @@ async fn record_variants(builder: &mut ReportBuilder<'_>, seen: &SessionRecord) 
     builder.report.variations = recorded.variations;
 }
 
-fn start_options(spec: &ServerSpec) -> Options {
-    Options { timeout: spec.connect_timeout.unwrap_or(spec.timeout()), ..spec.client_options() }
-}
-
 /// Only the first connection can have a person waiting on it.
 fn first_options(spec: &ServerSpec) -> Options {
-    let mut options = start_options(spec);
+    let mut options = spec.start_options();
     if let Some((echo, rule)) = spec.stderr_echo.clone().zip(options.stderr_rule.clone()) {
         let redactor = spec.redactor().clone();
         options.stderr_rule = Some(Arc::new(move |line| {

@@ -51,8 +51,8 @@ pub use invisible::is_invisible;
 pub use key::{KeyError, KeyId, PrivateKey, PublicKey};
 pub use lock::{Lock, LockedPackage};
 pub use observation::{
-    Assertion, Attempt, Call, CallSource, CallStatus, Check, Contract, Coverage, NO_CALL_PASSED,
-    Observation, ServerInfo, SkippedTool, Status,
+    Assertion, Attempt, Call, CallSource, CallStatus, Check, Contract, Coverage, EXPECTED_ERROR,
+    NO_CALL_PASSED, Observation, ServerInfo, SkippedTool, Status,
 };
 pub use pattern::Pattern;
 pub use permissions::{Grants, NetworkAccess, Observed, Permissions, SandboxTerms};

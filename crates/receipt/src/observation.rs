@@ -8,6 +8,9 @@ use crate::{Catalog, Redacted, Sha256};
 
 /// The warning of a receipt that is "listed only".
 pub const NO_CALL_PASSED: &str = "NO_CALL_PASSED";
+/// The code of a call that passed by giving the error that its case expects.
+pub const EXPECTED_ERROR: &str = "EXPECTED_ERROR";
+
 /// Stands for a warning that carries no code of its own.
 const UNSPECIFIED_WARNING: &str = "UNSPECIFIED";
 
@@ -170,6 +173,13 @@ pub struct SkippedTool {
     pub reason: Redacted,
 }
 
+impl Call {
+    pub(crate) fn is_evidence(&self) -> bool {
+        self.status == CallStatus::Pass
+            && self.code.as_ref().is_none_or(|code| code.as_str() != EXPECTED_ERROR)
+    }
+}
+
 impl Observation {
     /// The worst of the stated status and of its parts, so that a summary cannot hide a failure.
     pub fn outcome(&self) -> Status {
@@ -206,8 +216,9 @@ impl Observation {
         self.passed_calls().next().is_none()
     }
 
+    /// The calls that show that the server works. An error shows no such thing, even if it was expected.
     pub fn passed_calls(&self) -> impl Iterator<Item = &Call> {
-        self.calls.iter().filter(|call| call.status == CallStatus::Pass)
+        self.calls.iter().filter(|call| call.is_evidence())
     }
 
     /// The first thing that failed, in one line.

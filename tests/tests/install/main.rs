@@ -4,7 +4,9 @@
 
 mod commands;
 mod completions;
+mod host_modules;
 mod in_ci;
 mod keys;
 mod launcher;
 mod packages;
+mod verdict_schema;

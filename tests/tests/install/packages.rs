@@ -22,11 +22,11 @@ fn build(arguments: &[&OsStr]) -> Run {
     run(Command::new("python3").arg(repository().join("packaging/build.py")).args(arguments))
 }
 
-fn package(extension: &str) -> &'static str {
+pub fn package(extension: &str) -> &'static str {
     BUILT.lines().find(|path| path.ends_with(extension)).unwrap()
 }
 
-fn command(sandbox: &Sandbox, start: &[&str], arguments: &[&str]) -> Command {
+pub fn command(sandbox: &Sandbox, start: &[&str], arguments: &[&str]) -> Command {
     let mut command = sandbox.program(start[0]);
     command.args(&start[1..]).args(arguments);
     // A cached copy of an earlier build must not stand in for this one.

@@ -286,6 +286,24 @@ fn an_installed_tool_is_bound_with_its_environment() {
 
 #[test]
 #[ignore = "needs uv and Python"]
+fn a_dependency_of_a_platform_that_has_no_wheel_of_it_is_left_out() {
+    let index = Index::start();
+    index.publish(&Wheel::new(
+        "qt",
+        "1.0",
+        "py3-none-manylinux_2_17_x86_64",
+        &[],
+        &[("qt.py", "")],
+    ));
+    index.publish(&Wheel::server("1.0", &["dep", "qt ; sys_platform == 'openbsd6'"]));
+    let author = index.machine();
+    author.attest(UVX);
+    assert!(!author.statement()["predicate"]["lock"].to_string().contains("pkg:pypi/qt"));
+    author.sh(&format!("mcp-probe exec {UVX}")).succeeds().says("runs with dep 1.0");
+}
+
+#[test]
+#[ignore = "needs uv and Python"]
 fn a_source_distribution_is_built_confined_from_pinned_files() {
     let index = Index::start();
     let author = index.machine();

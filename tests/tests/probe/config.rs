@@ -98,7 +98,7 @@ fn a_config_error_gives_the_line_and_the_key_that_was_meant() {
         (r#""target": "a", "stderr": {"zzz": []}"#, "the keys here are allow, fatal"),
         (
             r#""target": "a", "timeoutMs": "hunter2-private""#,
-            r#":3:16: the value of the key "timeoutMs" is not of type "integer""#,
+            r#":3:16: the value of the key "timeoutMs" is not of type "number""#,
         ),
         (r#""target": "a", "transport": "hunter2-private""#, r#""stdio", "http" or "sse""#),
         (

@@ -202,3 +202,96 @@ fn samples_honour_the_schema_and_one_that_cannot_is_never_sent() {
             .starts_with("no generated input fits")
     );
 }
+
+#[test]
+#[ignore = "needs node"]
+fn servers_that_listen_on_one_port_take_turns() {
+    let (bench, port) = (Bench::listing(&["get_status"]), mcp_probe_tests::free_port());
+    let serve =
+        "require('child_process').spawn('./server', { stdio: 'inherit' }).on('exit', process.exit)";
+    bench.sandbox.write("s.js", format!("require('net').createServer().listen({port}, '127.0.0.1', () => setTimeout(() => {serve}, 1500))"));
+    bench.config(json!([{ "name": "a", "target": "./s.js" }, { "name": "b", "target": "./s.js" }]));
+    bench.sandbox.run(&["-c", "mcp-probe.config.json"]).succeeds();
+
+    let _taken = std::net::TcpListener::bind(("127.0.0.1", port)).unwrap();
+    let report = bench.sandbox.run(&["./s.js", "-o", "json", "-t", "120000"]).exits(1).json();
+    assert_is(check(&report, "MCP protocol handshake"), "fail", "HANDSHAKE_FAILED", "EADDRINUSE");
+}
+
+#[test]
+fn an_error_from_the_list_of_resources_does_not_fail() {
+    for (error, status, code) in [(-32603, "warn", "DISCOVERY_FAILED"), (-32601, "pass", "")] {
+        let methods = json!({ "resources/list": { "error": { "code": error, "message": "no" } } });
+        let bench = Bench::new(
+            json!({ "tools": [MockServer::tool("a")], "resources": [], "methods": methods }),
+        );
+        assert_is(check(&bench.report(&[]), "Resources discovery"), status, code, "");
+        bench.probe(&["--fail-on-warn"]).exits(i32::from(status == "warn"));
+    }
+}
+
+#[test]
+fn an_error_code_matches_in_any_case_and_only_in_an_error() {
+    let call = Bench::answering(json!({ "toolError": "not_found" }))
+        .held_to(json!({ "status": "fail", "errorCode": "NOT_FOUND" }));
+    assert_eq!(call["status"], "pass");
+    let call = Bench::answering(json!({ "text": "NOT_FOUND" }))
+        .held_to(json!({ "errorCode": "NOT_FOUND" }));
+    assert_is(&call, "fail", "CONTRACT_ASSERTION_FAILED", "there was no error");
+}
+
+#[test]
+fn an_empty_retry_on_is_the_default_list() {
+    let bench = Bench::answering(json!([{ "toolError": "503" }, { "text": "ok" }]));
+    bench.sidecar(
+        json!({ "get_status": { "input": {}, "retry": { "attempts": 2, "retryOn": [] } } }),
+    );
+    assert_eq!(
+        column(&bench.report(&["--probe-tools"])["toolCallResults"][0]["attempts"], "status"),
+        json!(["fail", "pass"])
+    );
+}
+
+#[test]
+fn an_unset_variable_is_an_error_and_a_second_dollar_makes_it_text() {
+    let bench = Bench::answering(json!({ "text": "{{ARGV}}" }));
+    let run = |argument: &str, expect: Value| {
+        bench.config(json!([{ "name": "a", "target": "./server", "serverArgs": [argument], "probeTools": true }]));
+        bench
+            .sidecar(json!({ "get_status": { "input": {}, "expect": expect } }))
+            .sandbox
+            .run(&["-c", "mcp-probe.config.json"])
+    };
+    run("${NOT_SET}", json!({})).exits(1).says("NOT_SET is not set");
+    run("a", json!({ "notContains": ["${NOT_SET}"] })).exits(1).says("NOT_SET is not set");
+    run("$${NOT_SET}", json!({ "contains": ["$${NOT_SET}"], "notContains": ["$${OTHER}"] }))
+        .succeeds();
+}
+
+#[test]
+fn two_servers_of_one_name_are_an_error() {
+    let bench = Bench::listing(&["get_status"]);
+    let run = |second: &str| {
+        bench.config(json!([{ "name": "a", "target": "./server" }, { "name": second, "target": "./server" }])).sandbox.run(&["-c", "mcp-probe.config.json"])
+    };
+    run("a").exits(1).says("an earlier server has this name");
+    run("b").succeeds();
+}
+
+#[test]
+fn a_number_may_be_spelled_in_any_way_and_an_input_is_sent_as_written() {
+    let bench = Bench::answering(payload(json!([])));
+    let case = r#"{"input": {"ratio": 0.5}, "retry": {"attempts": 2.0, "delayMs": 100.0, "retryOn": [503.0]}, "expect": {"maxRows": 1e30}}"#;
+    bench.sandbox.write(".mcp-probe.json", format!(r#"{{"tools": {{"get_status": {case}}}}}"#));
+    for timeout in ["120000.5", "120000.0", "12e4"] {
+        bench.sandbox.write("c.json", format!(r#"{{"timeoutMs": {timeout}, "servers": [{{"name": "a", "target": "./server", "probeTools": true}}]}}"#));
+        bench.sandbox.run(&["-c", "c.json"]).succeeds();
+    }
+    assert_eq!(bench.calls()[0]["arguments"], json!({ "ratio": 0.5 }));
+}
+
+#[test]
+fn the_version_follows_the_name() {
+    let printed = Bench::listing(&[]).sandbox.run(&["--version"]).succeeds().stdout;
+    assert_eq!(printed.trim(), concat!("mcp-probe ", env!("CARGO_PKG_VERSION")));
+}

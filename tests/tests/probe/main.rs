@@ -13,6 +13,7 @@ mod manual;
 mod outputs;
 mod real_servers;
 mod secrets;
+mod sequences;
 mod set_up;
 mod trends;
 mod web_server;

@@ -4,6 +4,7 @@ mod bad_files;
 mod bad_news;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod expected_errors;
 mod locked;
 mod manual;
 mod policy;

@@ -60,7 +60,7 @@ pub(crate) fn print(report: &Report) {
     let name = report.name.as_ref().map(|name| format!("{name}  ")).unwrap_or_default();
     line(format!("{}  {name}{}", verdict(report.overall_status), report.target));
     let width = report.checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
-    let call_hints: Vec<_> = report.calls().iter().filter_map(|call| call.issue.as_ref()).collect();
+    let call_hints: Vec<_> = report.all_calls().filter_map(|call| call.issue.as_ref()).collect();
     for check in &report.checks {
         let time = check.latency_ms.map(milliseconds).unwrap_or_default();
         line(format!("  {} {:width$}  {}{time}", mark(check.status), check.name, check.message));
@@ -68,12 +68,12 @@ pub(crate) fn print(report: &Report) {
             |issue: &&Issue| call_hints.iter().any(|other| other.code == issue.code);
         check.issue.iter().filter(|issue| !is_shown_below(issue)).for_each(print_issue);
     }
-    let width = report.calls().iter().map(|call| call.label().len()).max().unwrap_or(0).min(48);
-    if !report.calls().is_empty() {
+    let width = report.all_calls().map(|call| call.label().len()).max().unwrap_or(0).min(48);
+    if report.all_calls().next().is_some() {
         line("  calls");
     }
     let mut last_hint = None;
-    for call in report.calls() {
+    for call in report.all_calls() {
         print_call(call, width);
         let hint = call.issue.as_ref().map(|issue| &issue.hint);
         if hint.is_some() && hint != last_hint {

@@ -47,6 +47,7 @@ pub(crate) fn as_lines(
     let coverage = &readiness.observation.coverage;
     let calls = match readiness.observation.is_listed_only() {
         true => "listed only: no call passed".into(),
+        false if coverage.listed == 0 => "it has no tools; a resource or a prompt passed".into(),
         false => format!("{} of {} tools passed a real call", coverage.passed, coverage.listed),
     };
     let (age, life) = (now.since(readiness.probed_at), verified.fresh_until().since(now));

@@ -9,6 +9,9 @@ use super::{
 };
 use crate::{contract::Expect, counted, error_text, schema::Schema};
 
+/// Enough for an id, a cursor or a token. Every later error is searched for each saved value.
+const SAVED_BYTES: usize = 8192;
+
 /// One assertion's outcome, before redaction.
 pub(super) struct Judged {
     pub(super) name: String,
@@ -38,9 +41,11 @@ pub(super) fn judge(
     all.extend(expect.max_rows.map(|most| max_rows(most, payload)));
     if let Some(code) = &expect.error_code {
         let code = code.to_string();
-        let holds = outcome.error.as_ref().is_some_and(|error| {
-            error_text::holds(error, &code) || error_text::holds(&payload.searchable_text(), &code)
-        });
+        let has_code = |text: &str| error_text::holds(&text.to_lowercase(), &code.to_lowercase());
+        let holds = outcome
+            .error
+            .as_ref()
+            .is_some_and(|error| has_code(error) || has_code(&payload.searchable_text()));
         let message = match (&outcome.error, holds) {
             (None, _) => format!("expected an error with {code}, and there was no error"),
             (Some(_), true) => format!("the error has {code}"),
@@ -71,6 +76,25 @@ pub(super) fn judge(
         }
     }));
     all
+}
+
+/// The value that a case saves as `name`, if it is there and usable.
+pub(super) fn save(name: &str, pointer: &str, payload: &Payload<'_>) -> (Judged, Option<Value>) {
+    // An empty id in a later path or filter could name everything.
+    let value = payload.at(pointer).filter(|value| {
+        !value.is_null() && value.as_str().is_none_or(|text| !text.trim().is_empty())
+    });
+    let (message, value) = match value {
+        None => (format!("the result has no value at \"{pointer}\" to save as {name}"), None),
+        Some(value) if value.to_string().len() > SAVED_BYTES => (
+            format!(
+                "the value to save as {name} is over {SAVED_BYTES} bytes; point at a part of it"
+            ),
+            None,
+        ),
+        value => (format!("{name} is saved"), value),
+    };
+    (judged(format!("save.{name}"), value.is_some(), message), value)
 }
 
 fn status(wanted: Status, outcome: &Outcome) -> Judged {

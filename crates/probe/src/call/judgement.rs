@@ -10,7 +10,7 @@ use super::{
     payload::Payload,
 };
 use crate::{
-    contract::Expect,
+    contract::{Case, Method},
     error_text::sign_of_unreachable,
     issue::Code,
     schema::{Fault, Schema},
@@ -30,7 +30,8 @@ pub(super) struct Terms {
     pub(super) origin: Origin,
     pub(super) forgives_guesses: bool,
     pub(super) forgives_outages: bool,
-    pub(super) expect: Expect,
+    pub(super) method: Method,
+    pub(super) case: Case,
     pub(super) output_schema: Value,
 }
 
@@ -43,16 +44,22 @@ pub(super) struct Judgement {
     /// The server's words, which may echo the input.
     pub(super) error: Option<String>,
     pub(super) assertions: Vec<Judged>,
+    pub(super) saved: Vec<(String, Value)>,
 }
 
 impl Judgement {
     pub(super) fn failed(code: Code, complaint: impl Into<String>) -> Self {
+        Self { status: CallStatus::Fail, code: Some(code), ..Self::not_made(complaint) }
+    }
+
+    pub(super) fn not_made(complaint: impl Into<String>) -> Self {
         Self {
-            status: CallStatus::Fail,
-            code: Some(code),
+            status: CallStatus::Inconclusive,
+            code: None,
             complaint: Some(complaint.into()),
             error: None,
             assertions: Vec::new(),
+            saved: Vec::new(),
         }
     }
 }
@@ -66,12 +73,24 @@ pub(super) fn call_status(status: Status) -> CallStatus {
 }
 
 pub(super) fn judge(answer: &Answer, terms: &Terms) -> Judgement {
-    let payload = payload_of(answer);
-    let outcome = Outcome::of(answer, payload.as_ref(), &terms.expect.not_error_code);
-    let assertions = assertions::judge(&terms.expect, &outcome, payload.as_ref());
+    let payload = payload_of(terms.method, answer);
+    let outcome = Outcome::of(answer, payload.as_ref(), &terms.case.expect.not_error_code);
+    let mut assertions = assertions::judge(&terms.case.expect, &outcome, payload.as_ref());
+    // Values are saved even when an assertion fails, so that the teardown can remove what was made.
+    let source = payload
+        .as_ref()
+        .filter(|_| [Some(Status::Pass), terms.case.expect.status].contains(&Some(outcome.status)));
+    let mut saved = Vec::new();
+    for (name, pointer) in &terms.case.save {
+        let Some(payload) = source else { break };
+        let (judged, value) = assertions::save(name, pointer, payload);
+        assertions.push(judged);
+        saved.extend(value.map(|value| (name.clone(), value)));
+    }
     let broken = assertions.iter().filter(|assertion| !assertion.holds);
     // When a call that should pass does not, its other assertions only repeat that.
-    let is_one_cause = terms.expect.status == Some(Status::Pass) && outcome.status != Status::Pass;
+    let is_one_cause =
+        terms.case.expect.status == Some(Status::Pass) && outcome.status != Status::Pass;
     let broken = broken.take(if is_one_cause { 1 } else { usize::MAX });
     let broken: Vec<&str> = broken.map(|assertion| assertion.message.as_str()).collect();
     let succeeded = payload.as_ref().filter(|_| outcome.status == Status::Pass);
@@ -82,6 +101,7 @@ pub(super) fn judge(answer: &Answer, terms: &Terms) -> Judgement {
         complaint: None,
         error: None,
         assertions: Vec::new(),
+        saved,
     };
     let mut conclude = |status, code| (judgement.status, judgement.code) = (status, code);
     if !broken.is_empty() {
@@ -97,7 +117,7 @@ pub(super) fn judge(answer: &Answer, terms: &Terms) -> Judgement {
     {
         conclude(CallStatus::Fail, Some(Code::OUTPUT_SCHEMA_MISMATCH));
         judgement.complaint = Some(mismatch);
-    } else if terms.expect.status.is_some() {
+    } else if terms.case.expect.status.is_some() {
         conclude(CallStatus::Pass, None);
     } else if outcome.status == Status::Fail {
         let is_guess = terms.origin == Origin::Guess;

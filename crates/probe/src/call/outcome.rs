@@ -5,7 +5,11 @@ use mcp_probe_receipt::Status;
 use serde_json::Value;
 
 use super::payload::Payload;
-use crate::{contract::ErrorMark, error_text, issue::Code};
+use crate::{
+    contract::{ErrorMark, Method},
+    error_text,
+    issue::Code,
+};
 
 pub(super) type Answer = Result<Value, Error>;
 
@@ -39,7 +43,7 @@ impl Outcome {
             }
             (Err(error), _) => return failed(Code::TOOL_CALL_FAILED, error.to_string()),
             (Ok(_), None) => {
-                return failed(Code::TOOL_CALL_FAILED, "the answer is not a tool result".into());
+                return failed(Code::TOOL_CALL_FAILED, "the answer is not a tool result, a resource's contents or a prompt's messages, whichever was asked for".into());
             }
             (Ok(result), Some(payload)) => {
                 match (result["isError"] == true, payload.error_status()) {
@@ -73,8 +77,10 @@ impl Outcome {
 }
 
 /// `None` when there is nothing of the server's to look into.
-pub(super) fn payload_of(answer: &Answer) -> Option<Payload<'_>> {
+pub(super) fn payload_of(method: Method, answer: &Answer) -> Option<Payload<'_>> {
     match answer {
+        Ok(result) if method == Method::ReadResource => Payload::of_resource(result),
+        Ok(result) if method == Method::GetPrompt => Payload::of_prompt(result),
         Ok(result)
             if result.is_object()
                 && (result["content"].is_array() || result["content"].is_null()) =>

@@ -22,8 +22,35 @@ pub(super) struct Payload<'a> {
 
 impl<'a> Payload<'a> {
     pub(super) fn of(result: &'a Value) -> Self {
+        let mut payload =
+            Self::of_parts(result, result["content"].as_array().into_iter().flatten());
+        let beside = result.as_object().into_iter().flatten();
+        let beside = beside.filter(|(key, _)| !ENVELOPE_KEYS.contains(&key.as_str()));
+        let beside: Map<_, _> = beside.map(|(key, value)| (key.clone(), value.clone())).collect();
+        payload.parsed.extend((!beside.is_empty()).then(|| beside.into()));
+        payload
+    }
+
+    /// `None` when it is no result of `resources/read`.
+    pub(super) fn of_resource(result: &'a Value) -> Option<Self> {
+        // Each part repeats the URI that was asked for, and finding text there would prove nothing.
+        Some(Self {
+            labels: Vec::new(),
+            ..Self::of_parts(result, result["contents"].as_array()?.iter())
+        })
+    }
+
+    /// `None` when it is no result of `prompts/get`.
+    pub(super) fn of_prompt(result: &'a Value) -> Option<Self> {
+        Some(Self::of_parts(
+            result,
+            result["messages"].as_array()?.iter().map(|message| &message["content"]),
+        ))
+    }
+
+    fn of_parts(result: &'a Value, parts: impl Iterator<Item = &'a Value>) -> Self {
         let mut payload = Self { result: Some(result), ..Self::default() };
-        for part in result["content"].as_array().into_iter().flatten() {
+        for part in parts {
             let fields =
                 [part, &part["resource"]].into_iter().filter_map(Value::as_object).flatten();
             for (key, text) in
@@ -39,11 +66,16 @@ impl<'a> Payload<'a> {
         payload
             .parsed
             .extend(payload.texts.iter().filter_map(|text| serde_json::from_str(text).ok()));
-        let beside = result.as_object().into_iter().flatten();
-        let beside = beside.filter(|(key, _)| !ENVELOPE_KEYS.contains(&key.as_str()));
-        let beside: Map<_, _> = beside.map(|(key, value)| (key.clone(), value.clone())).collect();
-        payload.parsed.extend((!beside.is_empty()).then(|| beside.into()));
         payload
+    }
+
+    /// What `pointer` names in the payload, or else in the whole result. The empty pointer also names plain text.
+    pub(super) fn at(&self, pointer: &str) -> Option<Value> {
+        let in_payload = self.values().find_map(|value| value.pointer(pointer)).cloned();
+        in_payload.or_else(|| match pointer {
+            "" => self.texts.first().map(|text| text.trim().into()),
+            _ => self.result?.pointer(pointer).cloned(),
+        })
     }
 
     /// A JSON-RPC error's `message` and `data`.

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::judgement::Origin;
 use crate::{
     PLACEHOLDER_TOOL, ServerSpec, Sidecar,
-    contract::Case,
+    contract::{Case, Entry, Method},
     deadline::{SCHEMA_WORK, within},
     definition::{name_of, reason_to_drop},
     safety, sample, suggestion,
@@ -21,8 +21,30 @@ use crate::{
 const SUGGESTIONS: usize = 10;
 
 pub(super) struct Step<'a> {
-    pub(super) tool: &'a str,
+    pub(super) target: Target<'a>,
     pub(super) action: Action<'a>,
+}
+
+/// What a step asks for, and in which part of the run.
+#[derive(Clone, Copy)]
+pub(super) struct Target<'a> {
+    /// A tool's name, or a resource's or a prompt's key in the sidecar.
+    pub(super) name: &'a str,
+    pub(super) method: Method,
+    pub(super) phase: Phase,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    Setup,
+    Cases,
+    Teardown,
+}
+
+impl<'a> Step<'a> {
+    fn of_tool(name: &'a str, phase: Phase, action: Action<'a>) -> Self {
+        Self { target: Target { name, method: Method::CallTool, phase }, action }
+    }
 }
 
 pub(super) enum Action<'a> {
@@ -43,9 +65,17 @@ pub(super) fn of_sidecar<'a>(
 ) -> Vec<Step<'a>> {
     let by_name: HashMap<&str, &Value> = tools.iter().map(|tool| (name_of(tool), tool)).collect();
     let (mut steps, mut misses) = (Vec::new(), 0);
-    for entry in &sidecar.entries {
-        let tool = entry.tool.as_str();
-        let mut add = |action| steps.push(Step { tool, action });
+    let sections = [
+        (Phase::Setup, &sidecar.setup),
+        (Phase::Cases, &sidecar.tools),
+        (Phase::Teardown, &sidecar.teardown),
+    ];
+    for (phase, entry) in sections
+        .into_iter()
+        .flat_map(|(phase, entries)| entries.iter().map(move |entry| (phase, entry)))
+    {
+        let tool = entry.name.as_str();
+        let mut add = |action| steps.push(Step::of_tool(tool, phase, action));
         let Some(definition) = by_name.get(tool) else {
             misses += 1;
             add(Action::Absent(absence(
@@ -72,11 +102,26 @@ pub(super) fn of_sidecar<'a>(
     }
     let named: HashSet<&str> = sidecar.tools().collect();
     let unnamed = tools.iter().map(name_of).filter(|tool| !named.contains(tool));
-    steps.extend(
-        unnamed
-            .map(|tool| Step { tool, action: Action::Skip("the sidecar does not name it".into()) }),
-    );
+    steps.extend(unnamed.map(|tool| {
+        Step::of_tool(tool, Phase::Cases, Action::Skip("the sidecar does not name it".into()))
+    }));
+    steps.extend(of_entries(&sidecar.resources, Method::ReadResource));
+    steps.extend(of_entries(&sidecar.prompts, Method::GetPrompt));
     steps
+}
+
+/// Resources and prompts need not be listed: a template or a setup may stand behind them.
+fn of_entries(entries: &[Entry], method: Method) -> impl Iterator<Item = Step<'_>> {
+    entries.iter().flat_map(move |entry| {
+        entry.cases.iter().filter(|case| case.skip.is_none()).map(move |case| Step {
+            target: Target { name: &entry.name, method, phase: Phase::Cases },
+            action: Action::Call {
+                definition: &Value::Null,
+                case: Box::new(Cow::Borrowed(case)),
+                origin: Origin::Sidecar,
+            },
+        })
+    })
 }
 
 fn absence(sidecar: &Sidecar, tool: &str, tools: &[Value]) -> String {
@@ -128,7 +173,7 @@ pub(super) async fn generated<'a>(
             case: Box::new(Cow::Owned(Case { input, ..Case::default() })),
             origin,
         };
-        steps.push(Step { tool, action: input.map_or_else(Action::Skip, call) });
+        steps.push(Step::of_tool(tool, Phase::Cases, input.map_or_else(Action::Skip, call)));
     }
     steps
 }

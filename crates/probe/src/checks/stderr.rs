@@ -19,13 +19,16 @@ const LINE_CHARACTERS: usize = 500;
 pub(crate) fn check(builder: &mut ReportBuilder<'_>, output: &Output) {
     let has_failed = builder.status() == Status::Fail || output.fatal_stderr.is_some();
     let sidecar = builder.spec.sidecar().filter(|_| has_failed || output.banner.is_some());
-    let redactor = Withheld::new(sidecar).for_stderr(builder.redactor()).into_owned();
+    let saved = builder.report.saved.clone();
+    let redactor =
+        Withheld::new(sidecar).for_stderr(&saved.added_to(builder.redactor())).into_owned();
     if let Some(banner) = &output.banner {
-        let banner = brief(&redactor, banner).shortened(LINE_CHARACTERS);
+        let banner = saved.without_short(brief(&redactor, banner)).shortened(LINE_CHARACTERS);
         builder.advise(&format!("stdout has a line that is no MCP message, which stops some hosts; log to stderr: {banner}"));
     }
     if let Some(line) = &output.fatal_stderr {
-        let message = format!("a fatal line on stderr: {}", brief(&redactor, line));
+        let message =
+            format!("a fatal line on stderr: {}", saved.without_short(brief(&redactor, line)));
         builder.check(NAME, Finding::fail(Code::STDERR_FATAL, message), None);
     } else if builder.spec.stderr_rules.has_fatal() {
         builder.check(NAME, Finding::pass("no fatal line"), None);
@@ -34,8 +37,10 @@ pub(crate) fn check(builder: &mut ReportBuilder<'_>, output: &Output) {
         let mut lines = redactor.lines(&output.stderr);
         lines.retain(|line| !line.as_str().trim().is_empty());
         let end = lines.split_off(lines.len().saturating_sub(LINES_KEPT));
-        builder.report.stderr =
-            end.into_iter().map(|line| line.shortened(LINE_CHARACTERS)).collect();
+        builder.report.stderr = end
+            .into_iter()
+            .map(|line| saved.without_short(line).shortened(LINE_CHARACTERS))
+            .collect();
         advise_on_permissions(builder, &output.stderr);
     }
 }
@@ -65,6 +70,7 @@ pub(super) fn cause(builder: &mut ReportBuilder<'_>, output: &Output) -> Option<
         line.starts_with(char::is_alphabetic)
             && ["error", "exception", "fatal", "panic"].iter().any(|word| line.contains(word))
             && !line.contains("a complete log")
+            && !line.starts_with("emitted 'error' event")
     };
     let index = lines.iter().rposition(states_error).or(lines.len().checked_sub(1))?;
     Some(lines.swap_remove(index).shortened(LINE_CHARACTERS))

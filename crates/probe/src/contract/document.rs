@@ -89,9 +89,10 @@ impl Document {
 
     /// The part at `pointer`, which the schema has already vouched for.
     pub(super) fn typed<T: DeserializeOwned>(value: &Value, pointer: &str) -> Result<T, Problem> {
-        // Serde's own message would quote the value. Only a number such as `1.0` or `1e30` gets here.
-        T::deserialize(value)
-            .map_err(|_| Problem::at(pointer, "a number here must be written as a plain integer"))
+        let mut value = value.clone();
+        make_whole(&mut value);
+        // Serde's own message would quote the value.
+        T::deserialize(value).map_err(|_| Problem::at(pointer, "a value here is out of range"))
     }
 
     /// An error that lists `problems` by line, if there are any.
@@ -165,6 +166,23 @@ fn to_value(node: &ast::Value<'_>, depth: usize) -> Result<Value, (Range<usize>,
     })
 }
 
+/// JSON has one kind of number, so `5000.0` and `5e3` are integers. Part of a millisecond is rounded up.
+fn make_whole(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.is_f64() => {
+            *value = (number.as_f64().unwrap_or_default().ceil() as i64).into()
+        }
+        Value::Array(items) => items.iter_mut().for_each(make_whole),
+        Value::Object(entries) => {
+            let ours = entries
+                .iter_mut()
+                .filter(|(key, _)| !["input", "jsonSchema"].contains(&key.as_str()));
+            ours.for_each(|(_, item)| make_whole(item));
+        }
+        _ => {}
+    }
+}
+
 fn span(node: &impl Ranged) -> Range<usize> {
     node.start()..node.end()
 }
@@ -216,6 +234,12 @@ fn explain(error: &ValidationError<'_>, schema: &Value) -> Vec<Problem> {
             let choice = rule.strip_suffix("/then").and_then(|rule| schema.pointer(rule));
             let other = choice.map_or(&Value::Null, |choice| &choice["if"]["required"][0]);
             format!("give {} or {other}, not both", forbidden["required"][0])
+        }
+        Kind::PropertyNames { .. } => {
+            "a saved name has only letters, digits and _, and starts with no digit".into()
+        }
+        Kind::Pattern { .. } if pointer.contains("/save/") => {
+            format!("{subject} is no JSON pointer; write one such as \"/id\"")
         }
         Kind::MinLength { .. } | Kind::MinItems { .. } => format!("{subject} is empty"),
         _ => error.masked_with(subject).to_string(),

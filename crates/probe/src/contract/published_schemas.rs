@@ -52,7 +52,11 @@ fn every_key_of_the_config_schema_is_read() {
 
 #[test]
 fn every_key_of_the_sidecar_schema_is_read() {
-    let example = json!({ "$schema": "x", "tools": {
+    let example = json!({ "$schema": "x",
+        "setup": [{ "tool": "c", "input": {}, "save": { "id": "/id" } }],
+        "resources": { "r": { "input": { "uri": "a://{{id}}" } } }, "prompts": { "p": {} },
+        "teardown": [{ "tool": "d", "name": "tidy", "input": {} }],
+        "tools": {
         "a": { "skip": "it writes" },
         "b": [{ "name": "all", "input": {}, "retry": { "attempts": 2, "delayMs": 1, "retryOn": [1, "a"] },
                 "expect": { "status": "warn", "requiredFields": ["a"], "maxRows": 0, "errorCode": 7,
@@ -61,5 +65,8 @@ fn every_key_of_the_sidecar_schema_is_read() {
     } });
     let sidecar = Sidecar::read(saved("sidecar", &example).path()).unwrap();
     let names: Vec<_> = sidecar.cases().map(|case| case.name.as_deref()).collect();
-    assert_eq!(names, [Some("all"), Some("case 2")]);
+    assert_eq!(
+        names,
+        [Some("setup 1"), Some("all"), Some("case 2"), None, None, Some("teardown: tidy")]
+    );
 }

@@ -213,6 +213,10 @@ impl ServerSpec {
         self.server.timeout_ms.map_or(GUESS_TIMEOUT, Duration::from_millis)
     }
 
+    pub(crate) fn start_options(&self) -> Options {
+        Options { timeout: self.connect_timeout.unwrap_or(self.timeout()), ..self.client_options() }
+    }
+
     pub(crate) fn client_options(&self) -> Options {
         let rules = self.stderr_rules.clone();
         let rule: StderrRule = Arc::new(move |line| match line {
@@ -224,11 +228,18 @@ impl ServerSpec {
     }
 
     pub(crate) fn contract(&self) -> Contract {
-        let written = serde_json::json!({
+        let mut written = serde_json::json!({
             "sidecar": self.sidecar().map(|sidecar| &sidecar.as_written["tools"]),
             "catalog": self.catalog_policy,
             "stderr": { "allow": self.server.stderr.allow, "fatal": self.server.stderr.fatal },
         });
+        // Only where they are written, so that the digest of a sidecar without them stays as it was.
+        for section in ["setup", "resources", "prompts", "teardown"] {
+            if let Some(cases) = self.sidecar().and_then(|sidecar| sidecar.as_written.get(section))
+            {
+                written[section] = cases.clone();
+            }
+        }
         let source = if self.sidecar().is_some() { CallSource::Sidecar } else { CallSource::Auto };
         Contract { digest: Sha256::of(json::canonical(&written)), source }
     }

@@ -116,7 +116,8 @@ fn in_words(Coverage { listed, called, passed, .. }: &Coverage) -> String {
 }
 
 fn proven_tools(observation: &Observation) -> BTreeSet<&Redacted> {
-    observation.passed_calls().map(|call| &call.tool).collect()
+    // Receipts of 0.1.0 do not mark an expected error.
+    observation.passed_calls().filter(|call| call.error.is_none()).map(|call| &call.tool).collect()
 }
 
 fn names(tools: &[&&Redacted]) -> Value {

@@ -319,7 +319,7 @@ impl Allowed {
 
 /// Redaction may give several tools one name, and then a pass counts only if all of them passed.
 fn surely_probed(observation: &crate::Observation) -> HashSet<&crate::Redacted> {
-    let unproven = observation.calls.iter().filter(|call| call.status != crate::CallStatus::Pass);
+    let unproven = observation.calls.iter().filter(|call| !call.is_evidence());
     let skipped = observation.coverage.skipped.iter().map(|skipped| &skipped.tool);
     let doubted: HashSet<_> = unproven.map(|call| &call.tool).chain(skipped).collect();
     let passed = observation.passed_calls().map(|call| &call.tool);

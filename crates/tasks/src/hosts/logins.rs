@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use mcp_probe_client::Server;
+use mcp_probe_client::{AuthStep, Error, Server};
 use mcp_probe_gate::hosts::Target;
 use mcp_probe_probe::{Overrides, Purpose, ServerSpec, listed};
 use mcp_probe_receipt::Redacted;
@@ -43,7 +43,12 @@ pub(super) fn optional_login(item: &Item, server: &Server) -> Option<Redacted> {
     if server.has_credentials() || server.has_login() {
         return None;
     }
-    runtime::until_interrupted(server.discover_authorization(DISCOVERY_TIMEOUT)).ok()?.ok()?;
+    let found =
+        runtime::until_interrupted(server.discover_authorization(DISCOVERY_TIMEOUT)).ok()?;
+    // The server's own document shows that it has a login, even if its provider does not answer.
+    if !matches!(found, Ok(_) | Err(Error::Authorization { step: AuthStep::ServerMetadata, .. })) {
+        return None;
+    }
     let command = item.login_command();
     Some(Redacted::scrub(format!("some of its tools may need a login; for those, run {command}")))
 }

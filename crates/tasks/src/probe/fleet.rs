@@ -18,14 +18,22 @@ pub(crate) fn probe_all(
     let jobs = jobs
         .map_or_else(|| available_parallelism().map_or(1, usize::from).clamp(4, 8), usize::from);
     let progress = &user.watches(servers.len());
-    let probes = servers.into_iter().enumerate().map(|(position, (spec, server))| async move {
+    let probes = servers.iter().enumerate().map(|(position, (spec, server))| async move {
         progress.started(&spec.label());
-        let report = probe(spec, server).await;
+        let report = probe(spec, server.clone()).await;
         progress.finished();
         (position, report)
     });
-    let mut reports: Vec<_> =
-        runtime::until_interrupted(stream::iter(probes).buffer_unordered(jobs).collect())?;
-    reports.sort_by_key(|(position, _)| *position);
-    Ok(reports.into_iter().map(|(_, report)| report).collect())
+    runtime::until_interrupted(async {
+        let mut reports: Vec<_> = stream::iter(probes).buffer_unordered(jobs).collect().await;
+        reports.sort_by_key(|(position, _)| *position);
+        let mut reports = Vec::from_iter(reports.into_iter().map(|(_, report)| report));
+        // The port may have been held by another of these servers, so such a one gets a turn alone.
+        for ((spec, server), report) in servers.iter().zip(&mut reports) {
+            if jobs.min(servers.len()) > 1 && report.found_its_port_taken() {
+                *report = probe(spec, server.clone()).await;
+            }
+        }
+        reports
+    })
 }

@@ -28,8 +28,7 @@ pub(super) fn annotations(report: &Report) -> Vec<String> {
         command(check.status == Status::Fail, check.name, check.message.as_str(), &check.issue)
     });
     let calls = report
-        .calls()
-        .iter()
+        .all_calls()
         .filter(|call| matches!(call.status, CallStatus::Warn | CallStatus::Fail));
     let calls = calls.map(|call| {
         let error = call.error.as_ref().map_or("", Redacted::as_str);
@@ -82,7 +81,7 @@ fn section(report: &Report) -> String {
     let checks = report.checks.iter().map(|check| {
         [check.name.into(), check.status.to_string(), check.message.to_string(), fix(&check.issue)]
     });
-    let calls = report.calls().iter().map(|call| {
+    let calls = report.all_calls().map(|call| {
         [
             call.label(),
             call.status.to_string(),
@@ -91,7 +90,7 @@ fn section(report: &Report) -> String {
             fix(&call.issue),
         ]
     });
-    let retries = report.calls().iter().flat_map(|call| {
+    let retries = report.all_calls().flat_map(|call| {
         call.attempts.iter().map(|attempt| {
             [
                 call.label(),

@@ -67,7 +67,7 @@ fn tests(report: &Report, failing_from: Status) -> Vec<Test<'_>> {
         message: check.message.as_str(),
         issue: check.issue.as_ref(),
     });
-    let calls = report.calls().iter().map(|call| Test {
+    let calls = report.all_calls().map(|call| Test {
         name: format!("call {}", call.label()),
         millis: call.latency_ms,
         outcome: match call.status {

@@ -39,6 +39,7 @@ const server = createServer(async (request, response) => {
   if (request.headers.authorization) log(`token sent to ${pathname}`);
   switch (pathname) {
     case '/.well-known/oauth-authorization-server':
+      if (existsSync('no-provider')) return json(response, 503, {});
       return json(response, 200, {
         issuer: origin,
         ...Object.fromEntries(['authorization', 'token', 'registration', 'revocation'].map((name) => [`${name}_endpoint`, `${origin}/${name}`])),

@@ -32,6 +32,9 @@ fn a_server_with_public_tools_says_how_to_reach_the_others() {
     site.sandbox.write(".mcp.json", config.to_string());
     let attested = site.run(&["host", "attest", "--file", ".mcp.json"]).succeeds();
     attested.says("signed").says("mcp-probe login notes --file .mcp.json");
+    site.set("no-provider");
+    site.run(&["host", "attest", "--file", ".mcp.json"]).succeeds().says("may need a login");
+    std::fs::remove_file(site.sandbox.path("no-provider")).unwrap();
     site.run(&["host", "wrap", "--file", ".mcp.json"]).succeeds();
     let mut host = connect(&site, &["--server", "notes"]);
     assert!(host.call("get_note")["result"].is_object());

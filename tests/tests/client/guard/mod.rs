@@ -1,6 +1,7 @@
 //! `mcp-probe exec`, as a host sees it.
 
 mod bridge;
+mod census;
 mod drift;
 mod fields;
 mod login;

@@ -98,7 +98,7 @@ pub(super) fn checks(
 fn readiness(sidecar: &Sidecar, path: &Path) -> Check {
     let path = path.display();
     let (status, state) = match sidecar.tools().count() {
-        0 => (Status::Warn, "names no tool, so nothing is called".into()),
+        0 if sidecar.calls() == 0 => (Status::Warn, "names no tool, so nothing is called".into()),
         _ if sidecar.tools().any(|tool| tool == PLACEHOLDER_TOOL) => {
             (Status::Warn, format!("still has the placeholder {PLACEHOLDER_TOOL}"))
         }

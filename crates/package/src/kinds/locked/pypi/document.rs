@@ -109,6 +109,13 @@ pub(super) fn read_pylock(
                 .collect(),
             false => listed.filter_map(read_wheel).collect(),
         };
+        // uv lists no file for what only another platform needs, if nothing is built for that one.
+        let has_files = ["wheels", "sdist", "vcs", "directory", "archive"]
+            .iter()
+            .any(|key| entry.get(key).is_some());
+        if !has_files && text("marker").is_some_and(names_platform) {
+            continue;
+        }
         if wheels.is_empty() {
             return Err(no_wheel(&name));
         }
@@ -118,6 +125,10 @@ pub(super) fn read_pylock(
         packages.push(Package { name, version, marker, wheels });
     }
     Ok(packages)
+}
+
+fn names_platform(marker: &str) -> bool {
+    ["sys_platform", "os_name", "platform_"].iter().any(|key| marker.contains(key))
 }
 
 fn read_wheel(wheel: &toml::Value) -> Option<(String, Sha256)> {
