@@ -13,4 +13,6 @@ pub use admission::{
     Admission, Admitted, Decision, Error, Gate, Options, Renewable, WarnOnly, attested_readings,
     check_live_catalog, locks_in_use,
 };
+#[doc(hidden)]
+pub use mcp_probe_sandbox::gaps_here;
 pub use start::start;

@@ -36,6 +36,7 @@ pub use self::{
 
 #[doc(hidden)]
 pub use self::{
+    command::pin::pinned,
     sandboxed::{Bytecode, Sandboxed},
     spec::Publication,
 };

@@ -195,6 +195,12 @@ impl Packages {
         locked::publication(self.invocation(&environment, &[]), release, depth)
     }
 
+    /// The newest release that the launch's tag or range allows, of `running`'s package.
+    #[doc(hidden)]
+    pub fn newest(&self, launch: &Launch, running: &Literal) -> Result<Option<Literal>> {
+        launch.kind.newest(self.invocation_of(launch), &running.package())
+    }
+
     /// Removes damaged copies, and those of locks not in `keep`. Servers' data stays.
     pub fn gc(&self, keep: &[Sha256]) -> Result<Collected> {
         Store::new(&self.root).collect(keep)

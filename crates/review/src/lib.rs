@@ -15,6 +15,8 @@ mod release_status;
 #[doc(hidden)]
 pub mod sbom;
 #[doc(hidden)]
+pub mod screening;
+#[doc(hidden)]
 pub mod trends;
 mod versions;
 mod words;

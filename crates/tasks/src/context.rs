@@ -15,6 +15,9 @@ pub trait User: Sync {
     fn error(&self, error: &anyhow::Error);
     /// Whether there is a person to ask.
     fn is_present(&self) -> bool;
+    /// What [`Self::confirms`] would show, where nothing is asked.
+    fn shows(&self, heading: &Redacted, details: &[Redacted]);
+
     /// Anything but a yes is a no.
     fn confirms(&self, heading: &Redacted, details: &[Redacted], question: &str) -> bool;
     /// A line that a server wrote on its stderr.

@@ -13,7 +13,11 @@ pub(crate) fn earlier(
 ) -> anyhow::Result<Option<Receipt>> {
     let store = home.receipts();
     let mut passing = Vec::new();
-    for name in launch.names() {
+    for name in launch
+        .names()
+        .into_iter()
+        .chain(launch.catalog_only_subject().map(|words| words.name.clone()))
+    {
         for listing in store.listings(&name)? {
             let stored = store.by_digest(&listing.digest, Reach::WithHistory)?;
             let read = stored
@@ -42,8 +46,15 @@ pub(crate) fn changes(earlier: &Claims, now: &Claims) -> Vec<Redacted> {
             |sign, text: &Option<Redacted>| text.as_ref().map(|text| format!("  {sign} {text}"));
         [Some(change.to_string()), text('-', &change.before), text('+', &change.after)]
     };
-    diff::statements(&earlier.statement, &now.statement)
+    // The name that a receipt is filed under is no change in the server.
+    let is_about_it = |change: &diff::Change| {
+        (change.area, change.field.as_str()) != (diff::Area::Contract, "server")
+    };
+    let aligned =
+        diff::aligned((&earlier.statement, &earlier.extras), (&now.statement, &now.extras));
+    diff::statements(&earlier.statement, &aligned)
         .into_iter()
+        .filter(is_about_it)
         .chain(diff::extras(&earlier.extras, &now.extras).into_iter().filter(is_risk))
         .flat_map(lines)
         .flatten()

@@ -6,10 +6,10 @@ use anyhow::Result;
 use mcp_probe_attest::Confining;
 use mcp_probe_tasks::{
     Context, Ending,
-    hosts::{self, AttestChoice, Outcomes},
+    hosts::{self, AttestChoice, Destination, EntryFlags, Outcomes},
 };
 
-use super::exec::read_flags;
+use super::{exec::read_flags, flags::SandboxOptions};
 use crate::render::{
     self,
     output::{self, Format},
@@ -24,12 +24,37 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
+    /// Probe every server in the sandbox, show what it offers and touches, ask once, and wrap it
+    Protect {
+        #[command(flatten)]
+        attest: AttestArgs,
+        #[command(flatten)]
+        flags: FlagArgs,
+    },
+    /// Move to newer releases, after showing what has changed in each
+    Update {
+        #[command(flatten)]
+        attest: AttestArgs,
+        /// Change nothing, and exit 1 if any server is behind
+        #[arg(long, conflicts_with = "to")]
+        check: bool,
+        /// Pin the named server to this release, which may be an older one
+        #[arg(long, value_name = "VERSION")]
+        to: Option<String>,
+    },
+    /// Show starts, refusals, withheld tools, what the sandbox stopped, and renewals
+    Log(Selection),
     /// List every configured server, wrapped or not, with its verdict; starts nothing
     Status(Selection),
     /// Probe each server as it is configured, and sign a receipt with the local key
     Attest(AttestArgs),
     /// Put `mcp-probe exec` in front of each server that would be allowed to start
-    Wrap(EditArgs),
+    Wrap {
+        #[command(flatten)]
+        edit: EditArgs,
+        #[command(flatten)]
+        flags: FlagArgs,
+    },
     /// Take `mcp-probe exec` out again, keeping any other edits
     Unwrap(EditArgs),
 }
@@ -80,6 +105,44 @@ struct AttestArgs {
     no_confine: bool,
 }
 
+#[derive(clap::Args)]
+#[group(skip)]
+struct FlagArgs {
+    /// Start the server only when it is needed
+    #[arg(long)]
+    lazy: bool,
+    /// For a project that you edit: probe and sign changed bytes again at each start
+    #[arg(long)]
+    dev: bool,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
+}
+
+impl FlagArgs {
+    fn flags(self) -> EntryFlags {
+        EntryFlags {
+            sandbox: self.sandbox.terms(),
+            lazy: self.lazy,
+            dev: self.dev,
+            announce: false,
+        }
+    }
+}
+
+impl AttestArgs {
+    fn run(
+        self,
+        task: impl FnOnce(&hosts::Selection, &AttestChoice) -> Result<Outcomes>,
+    ) -> Result<Ending> {
+        let Self { selection, yes, timeout, exclude, allow_scripts, no_confine } = self;
+        let confining = if no_confine { Confining::Off } else { Confining::On };
+        selection.report(&task(
+            &selection.entries(),
+            &AttestChoice { yes, timeout, exclude, allow_scripts, confining },
+        )?)
+    }
+}
+
 impl Selection {
     fn entries(&self) -> hosts::Selection {
         hosts::Selection { names: self.names.clone(), file: self.file.clone(), read_flags }
@@ -104,20 +167,27 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<Ending> {
             }
             Ok(status.ending())
         }
-        Action::Attest(AttestArgs {
-            selection,
-            yes,
-            timeout,
-            exclude,
-            allow_scripts,
-            no_confine,
-        }) => {
-            let confining = if no_confine { Confining::Off } else { Confining::On };
-            let choice = AttestChoice { yes, timeout, exclude, allow_scripts, confining };
-            selection.report(&hosts::attest(context, &selection.entries(), &choice)?)
+        Action::Log(selection) => {
+            let events = hosts::log(context, &selection.entries())?;
+            match selection.output {
+                Format::Json => output::json(&serde_json::json!({ "events": events }))?,
+                Format::Terminal => render::hosts::log(&events),
+            }
+            Ok(Ending::Success)
         }
-        Action::Wrap(EditArgs { selection, dry_run }) => {
-            selection.report(&hosts::wrap(context, &selection.entries(), dry_run)?)
+        Action::Attest(args) => args.run(|entries, choice| hosts::attest(context, entries, choice)),
+        Action::Protect { attest, flags } => {
+            attest.run(|entries, choice| hosts::protect(context, entries, choice, &flags.flags()))
+        }
+        Action::Update { attest, check, to } => {
+            let destination = to.map_or(
+                if check { Destination::Check } else { Destination::Newest },
+                Destination::Version,
+            );
+            attest.run(|entries, choice| hosts::update(context, entries, choice, &destination))
+        }
+        Action::Wrap { edit: EditArgs { selection, dry_run }, flags } => {
+            selection.report(&hosts::wrap(context, &selection.entries(), &flags.flags(), dry_run)?)
         }
         Action::Unwrap(EditArgs { selection, dry_run }) => {
             selection.report(&hosts::unwrap(context, &selection.entries(), dry_run)?)

@@ -5,6 +5,7 @@ use std::{env, path::Path};
 use anstyle::Style;
 use mcp_probe_gate::hosts::Server;
 use mcp_probe_receipt::Redacted;
+use mcp_probe_store::Event;
 use mcp_probe_tasks::hosts::{Mark, Outcomes, Row, Status};
 
 use super::{
@@ -16,7 +17,7 @@ pub(crate) fn status(status: &Status) {
     let rows = status.rows();
     print(&rows);
     if !rows.is_empty() {
-        output::line(format_args!("\n{}", status.summary(&rows)));
+        output::line(format_args!("\n{}", status.summary()));
     }
 }
 
@@ -29,6 +30,24 @@ pub(crate) fn outcomes(outcomes: &Outcomes) {
         output::line(format_args!("{FAINT}backup  {}{FAINT:#}", short(backup)));
     }
     outcomes.next.iter().for_each(|next| output::line(format_args!("\nNext: {next}")));
+}
+
+pub(crate) fn log(events: &[Event]) {
+    let cells = |Event { time, server, kind, code, message }: &Event| {
+        let code = code.iter().map(|code| format!("{code}: "));
+        vec![
+            format!("{time:.19}Z"),
+            server.to_string(),
+            format!("{kind:?}").to_lowercase(),
+            format!("{}{message}", code.collect::<String>()),
+        ]
+    };
+    table::aligned(events.iter().map(cells).collect())
+        .iter()
+        .for_each(|cells| output::line(cells.concat()));
+    if events.is_empty() {
+        output::line("nothing is in the log yet");
+    }
 }
 
 fn print(rows: &[Row<'_>]) {

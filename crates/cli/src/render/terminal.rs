@@ -30,11 +30,15 @@ impl User for Terminal {
         io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
-    fn confirms(&self, heading: &Redacted, details: &[Redacted], question: &str) -> bool {
+    fn shows(&self, heading: &Redacted, details: &[Redacted]) {
         output::error_line(format_args!("{CAUTION}{heading}{CAUTION:#}"));
         details
             .iter()
             .for_each(|line| output::error_line(format_args!("  {FAINT}|{FAINT:#} {line}")));
+    }
+
+    fn confirms(&self, heading: &Redacted, details: &[Redacted], question: &str) -> bool {
+        self.shows(heading, details);
         let _ = write!(io::stderr(), "{question} [y/N] ");
         let mut answer = String::new();
         io::stdin().read_line(&mut answer).is_ok()

@@ -9,6 +9,9 @@ use super::{
 /// A wrapped remote entry keeps each header's value in a variable whose name starts so.
 pub(super) const HEADER_VARIABLE: &str = "MCP_PROBE_HEADER_";
 
+/// The variables that Codex passes on from its own environment.
+pub(super) const PASSED_VARIABLES: &str = "env_vars";
+
 /// A launch with its variables as written. Wrapping and unwrapping must leave it equal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct WrittenLaunch {
@@ -16,6 +19,8 @@ pub(super) struct WrittenLaunch {
     pub(super) env: Vec<(String, String)>,
     pub(super) cwd: Option<String>,
     pub(super) env_file: Option<String>,
+    /// The user's own names in a command's [`PASSED_VARIABLES`].
+    pub(super) passed: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +44,8 @@ pub(super) struct Wrapper {
     /// Those of `exec`, but for headers.
     pub(super) flags: Vec<String>,
     pub(super) note: Note,
+    /// The variables that `wrap` added. One that is only passed on refers to itself.
+    pub(super) env: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy)]
@@ -91,7 +98,16 @@ impl<'a> Entry<'a> {
         };
         env.sort();
         let text = |key| self.text(key).map(str::to_owned);
-        Ok((WrittenLaunch { target, env, cwd: text("cwd"), env_file: text("envFile") }, gate))
+        let listed = self
+            .table
+            .member(PASSED_VARIABLES)
+            .filter(|_| matches!(target, WrittenTarget::Command(_)));
+        let mut passed = listed.and_then(|list| strings(list).ok()).unwrap_or_default();
+        passed.retain(|name| gate.as_ref().is_none_or(|gate| !gate.note.passed.contains(name)));
+        Ok((
+            WrittenLaunch { target, env, cwd: text("cwd"), env_file: text("envFile"), passed },
+            gate,
+        ))
     }
 
     fn text(self, key: &str) -> Option<&'a str> {
@@ -185,7 +201,9 @@ fn see_through_gate(
     };
     let mut take = |name: &str| Some(env.remove(env.iter().position(|(key, _)| key == name)?).1);
     let note = Note::parse(&take(note::VARIABLE).unwrap_or_default());
-    note.added.iter().for_each(|name| drop(take(name)));
+    let mut added =
+        Vec::from_iter(note.added.iter().filter_map(|name| Some((name.clone(), take(name)?))));
+    added.extend(note.passed.iter().map(|name| (name.clone(), format!("${name}"))));
     let arguments = &words[exec + 1..];
     let (target, flags) = match arguments.iter().position(|word| word == "--") {
         Some(end) if end + 1 < arguments.len() => {
@@ -201,7 +219,7 @@ fn see_through_gate(
             (WrittenTarget::Url { url: url.clone(), headers }, flags)
         }
     };
-    Ok((target, Some(Wrapper { program: words[..exec].to_vec(), flags, note })))
+    Ok((target, Some(Wrapper { program: words[..exec].to_vec(), flags, note, env: added })))
 }
 
 fn split_headers(

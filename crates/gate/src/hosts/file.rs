@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     fs,
     path::{self, Path, PathBuf},
+    sync::Arc,
 };
 
 use mcp_probe_files::{self as files, Access, Text};
@@ -13,8 +14,9 @@ use super::{
     Error, Server, Wrapping,
     entry::Entry,
     folders::Folders,
-    host::{Host, USUAL},
+    host::{Host, Owner, USUAL},
     known,
+    rules::Reading,
     server::{Origin, Place},
     syntax::{Editor, Node},
     unwrap::unwrap,
@@ -79,7 +81,8 @@ impl ConfigFile {
         let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
         let saved = files::read_text(&path, CONFIG_BYTES)?;
         let (host, project) = identify(&path, &saved.text);
-        let is_users = user_files().iter().any(|origin| is_same_file(&origin.path, &path));
+        let is_users = host.owner != Owner::Administrator
+            && user_files().iter().any(|origin| is_same_file(&origin.path, &path));
         Self::new(Origin { host, path, project, was_named: !is_users }, saved)
     }
 
@@ -108,7 +111,12 @@ impl ConfigFile {
             return Err(invalid(format!("it must hold `{key}`, a table of servers by name")));
         }
         let entries = entries(host, &root).into_iter();
-        Ok(entries.map(|(place, entry)| Server::new(&self.origin, place, entry)).collect())
+        let (folders, path, project) =
+            (&Folders::of_user(), &self.origin.path, self.origin.project.as_deref());
+        let rules = Arc::new((host.rules)(&Reading { folders, path, root: &root, project }));
+        Ok(entries
+            .map(|(place, entry)| Server::new(&self.origin, place, entry).under(&rules))
+            .collect())
     }
 
     /// Makes the edits in memory. Returns, for each, why it could not be made.
@@ -124,6 +132,30 @@ impl ConfigFile {
                 [self.edit(first), self.edit(second)].concat()
             }
         }
+    }
+
+    /// Puts `new` in place of the first `old` in a wrapped server's own command, in memory.
+    #[doc(hidden)]
+    pub fn replace_word(&mut self, server: &Server, old: &str, new: &str) -> Result<(), String> {
+        self.text = self.pass(&self.text, &[(server, None)], |editor, entry, _| {
+            let list = if entry.host.command_is_list {
+                entry.command().map(|it| &it.value)
+            } else {
+                entry.holder().get("args")
+            };
+            let words = list
+                .and_then(Node::items)
+                .unwrap_or_default()
+                .iter()
+                .skip_while(|word| word.text() != Some("--"));
+            let word = words
+                .skip(2)
+                .find(|word| word.text() == Some(old))
+                .filter(|_| entry.read() == server.read);
+            editor.replace(word.ok_or(UNSAFE)?, editor.string(new));
+            Ok(())
+        })?;
+        Ok(())
     }
 
     /// Every edit is read back: the launch must be the same, and a wrap must be one that can be undone.
@@ -255,9 +287,13 @@ fn identify(path: &Path, text: &str) -> (&'static Host, Option<PathBuf>) {
     let holds_servers = |host: &&Host| {
         host.syntax.parse(text).is_ok_and(|root| root.get(host.servers_key).is_some())
     };
-    let has_own_key = |host: &&Host| host.servers_key != USUAL.servers_key;
+    let has_own_key =
+        |host: &&Host| host.owner == Owner::User && host.servers_key != USUAL.servers_key;
     let is_its_name = |origin: &&Origin| {
-        let is_telling = !["mcp.json", "settings.json"].iter().any(|name| path.ends_with(name));
+        let is_telling = origin.host.owner == Owner::User
+            && !["mcp.json", "settings.json", "config.json"]
+                .iter()
+                .any(|name| path.ends_with(name));
         is_telling
             && origin.path.extension() == path.extension()
             && (origin.path.file_name() == path.file_name()
@@ -288,7 +324,8 @@ fn entries<'a>(host: &'static Host, root: &'a Node) -> Vec<(Place, Entry<'a>)> {
         let flat = Some(scope).filter(|scope| project.is_none() && holds_only_servers(scope));
         let servers = scope.get(host.servers_key).or(flat).map(Node::members).unwrap_or_default();
         entries.extend(servers.iter().filter(|server| server.value.is_table()).map(|server| {
-            let place = Place { project: project.cloned(), name: server.key.clone() };
+            let name = host.name_key.and_then(|key| root.get(key)?.text()).unwrap_or(&server.key);
+            let place = Place { project: project.cloned(), name: name.to_owned() };
             (place, Entry { host, table: &server.value })
         }));
     }

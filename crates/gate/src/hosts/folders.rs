@@ -43,3 +43,13 @@ pub(super) fn children(folder: &Path) -> Vec<PathBuf> {
     paths.sort();
     paths
 }
+
+/// The folders in `folder` and in those, down to `depth` levels.
+pub(super) fn folders_below(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    let below = children(folder)
+        .into_iter()
+        .filter(|child| depth > 0 && child.is_dir() && !child.ends_with("node_modules"));
+    below
+        .flat_map(|child| [vec![child.clone()], folders_below(&child, depth - 1)].concat())
+        .collect()
+}

@@ -2,11 +2,17 @@
 
 use std::path::PathBuf;
 
-use super::{folders::Folders, syntax::Syntax, variables::Variables};
+use super::{
+    folders::Folders,
+    rules::{Reading, Rules},
+    syntax::Syntax,
+    variables::Variables,
+};
 
 pub(super) struct Host {
     /// Its name in reports.
     pub(super) id: &'static str,
+    pub(super) owner: Owner,
     pub(super) user_files: fn(&Folders) -> Vec<PathBuf>,
     /// How the paths of a project's own files end.
     pub(super) project_files: &'static [&'static str],
@@ -14,7 +20,10 @@ pub(super) struct Host {
     pub(super) looks_upward: bool,
     pub(super) syntax: Syntax,
     pub(super) variables: Variables,
+    pub(super) passing: Passing,
     pub(super) servers_key: &'static str,
+    /// For a file with one server: the key at the top that names it.
+    pub(super) name_key: Option<&'static str>,
     /// A table of projects by path, each with servers of its own.
     pub(super) projects_key: Option<&'static str>,
     /// Whether `command` is a list that holds the arguments too.
@@ -29,11 +38,35 @@ pub(super) struct Host {
     pub(super) types: (&'static str, &'static str),
     /// Keys which, unless false, mean that the host itself gets the credentials for a URL.
     pub(super) login_keys: &'static [&'static str],
+    pub(super) rules: fn(&Reading<'_>) -> Rules,
+}
+
+/// Who writes a file. A host has one [`Host`] for each kind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Owner {
+    User,
+    /// An update of the plugin replaces it.
+    Plugin,
+    /// An administrator, or the host itself.
+    Administrator,
+}
+
+/// Which of its own variables a host passes to a server.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Passing {
+    All,
+    AllButSecrets,
+    /// A few basic ones, and those in the entry's `env_vars`.
+    Listed,
 }
 
 /// The form that most hosts share, and how a file of no known host is read.
 pub(super) const USUAL: Host = Host {
     id: "other",
+    owner: Owner::User,
+    passing: Passing::All,
+    name_key: None,
+    rules: |_| Rules::default(),
     user_files: |_| Vec::new(),
     project_files: &[],
     looks_upward: false,

@@ -9,6 +9,7 @@ mod host;
 mod known;
 mod launcher_data;
 mod note;
+mod rules;
 mod server;
 mod syntax;
 #[cfg(test)]
@@ -16,6 +17,7 @@ mod tests;
 mod unwrap;
 mod variables;
 mod wrap;
+mod wrappable;
 
 pub use self::{
     file::{ConfigFile, Edit},

@@ -13,6 +13,8 @@ pub(super) const VARIABLE: &str = "MCP_PROBE_UNWRAP";
 pub(super) struct Note {
     /// Variables that `wrap` added.
     pub(super) added: Vec<String>,
+    /// Names that `wrap` put first in the list of variables that the host passes on.
+    pub(super) passed: Vec<String>,
     /// How many words `command` held, if more than one.
     pub(super) words: Option<usize>,
     /// A remote entry's URL key and `type`, where they were not the usual ones.
@@ -29,6 +31,7 @@ impl Note {
             let text = value.into_owned();
             match name.split_once('.').unwrap_or((&name, "")) {
                 ("added", _) => note.added.push(text),
+                ("passed", _) => note.passed.push(text),
                 ("words", _) => note.words = text.parse().ok(),
                 ("key", _) => note.url_key = Some(text),
                 ("type", _) => note.remote_type = Some(text),
@@ -44,6 +47,7 @@ impl Note {
     pub(super) fn to_text(&self) -> String {
         let mut form = form_urlencoded::Serializer::new(String::new());
         form.extend_pairs(self.added.iter().map(|name| ("added", name)))
+            .extend_pairs(self.passed.iter().map(|name| ("passed", name)))
             .extend_pairs(self.words.map(|count| ("words", count.to_string())))
             .extend_pairs(self.url_key.iter().map(|key| ("key", key)))
             .extend_pairs(self.remote_type.iter().map(|kind| ("type", kind)));

@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use mcp_probe_receipt::Literal;
@@ -11,7 +12,8 @@ use super::{
     Wrapping,
     entry::{Entry, Header, Wrapper, WrittenLaunch, WrittenTarget},
     folders::Folders,
-    host::Host,
+    host::{Host, Owner},
+    rules::{Matcher, Rules},
     variables::{Expander, env_file},
 };
 
@@ -23,6 +25,7 @@ pub struct Server {
     pub(super) read: Result<(WrittenLaunch, Option<Wrapper>), String>,
     is_disabled: bool,
     host_logs_in: bool,
+    pub(super) rules: Arc<Rules>,
 }
 
 /// The file that an entry is in.
@@ -66,7 +69,33 @@ pub enum Target {
 impl Server {
     pub(super) fn new(origin: &Origin, place: Place, entry: Entry<'_>) -> Self {
         let (is_disabled, host_logs_in) = (entry.is_disabled(), entry.host_logs_in());
-        Self { origin: origin.clone(), place, read: entry.read(), is_disabled, host_logs_in }
+        Self {
+            origin: origin.clone(),
+            place,
+            read: entry.read(),
+            is_disabled,
+            host_logs_in,
+            rules: Arc::default(),
+        }
+    }
+
+    pub(super) fn under(self, rules: &Arc<Rules>) -> Self {
+        let server = Self { rules: Arc::clone(rules), ..self };
+        let is_off = rules.turns_off(server.place.project.as_deref(), &server.place.name)
+            || (!server.is_wrapped() && !server.is_allowed_bare());
+        Self { is_disabled: server.is_disabled || is_off, ..server }
+    }
+
+    /// Whether its host's lists allow the launch itself.
+    pub(super) fn is_allowed_bare(&self) -> bool {
+        let launch = match self.read.as_ref().map(|(launch, _)| &launch.target) {
+            Ok(WrittenTarget::Command(words)) => {
+                Matcher::Command(words.iter().map(|word| self.expanded(word)).collect())
+            }
+            Ok(WrittenTarget::Url { url, .. }) => Matcher::Url(self.expanded(url)),
+            Err(_) => return true,
+        };
+        self.rules.allows(&self.place.name, &launch)
     }
 
     pub fn name(&self) -> Literal {
@@ -108,12 +137,14 @@ impl Server {
     /// Whether it is wrapped in just this way.
     pub fn is_wrapped_as(&self, how: &Wrapping) -> bool {
         let Ok((launch, Some(gate))) = &self.read else { return false };
-        let is_set = |name: &String| {
-            gate.note.added.contains(name) || launch.env.iter().any(|(key, _)| key == name)
+        let is_set = |pair: &(String, String)| {
+            gate.env.contains(pair)
+                || launch.passed.contains(&pair.0)
+                || launch.env.iter().any(|(key, _)| *key == pair.0)
         };
         gate.program == [how.program.as_str()]
             && gate.flags == how.flags
-            && how.env.iter().all(|(name, _)| is_set(name))
+            && how.env.iter().all(is_set)
     }
 
     /// The word that starts `mcp-probe`, if it is wrapped with no launcher in between.
@@ -124,7 +155,32 @@ impl Server {
         }
     }
 
-    fn gate(&self) -> Option<&Wrapper> {
+    pub(super) fn expanded(&self, text: &str) -> String {
+        if !text.contains(['$', '{']) {
+            return text.to_owned();
+        }
+        self.expander(&Folders::of_user().home, &std::env::current_dir().unwrap_or_default())
+            .expand(text)
+    }
+
+    fn expander<'a>(&'a self, home: &'a Path, current: &'a Path) -> Expander<'a> {
+        let folder = self.file().parent().unwrap_or(home);
+        let is_manifests = folder.file_name().is_some_and(|name| {
+            name.to_string_lossy().ends_with("-plugin") && name.to_string_lossy().starts_with('.')
+        });
+        Expander {
+            variables: self.origin.host.variables,
+            home,
+            workspace: self.project().or(self.origin.project.as_deref()).unwrap_or(current),
+            folder,
+            plugin: (self.origin.host.owner != Owner::User)
+                .then(|| folder.parent().filter(|_| is_manifests).unwrap_or(folder)),
+            missing: BTreeSet::new(),
+            values: Vec::new(),
+        }
+    }
+
+    pub(super) fn gate(&self) -> Option<&Wrapper> {
         self.read.as_ref().ok()?.1.as_ref()
     }
 
@@ -134,14 +190,7 @@ impl Server {
         let home = Folders::of_user().home;
         let current = std::env::current_dir().unwrap_or_else(|_| home.clone());
         let project = self.project().or(self.origin.project.as_deref());
-        let mut expander = Expander {
-            variables: self.origin.host.variables,
-            home: &home,
-            workspace: project.unwrap_or(&current),
-            folder: self.file().parent().unwrap_or(&home),
-            missing: BTreeSet::new(),
-            values: Vec::new(),
-        };
+        let mut expander = self.expander(&home, &current);
         let mut env = Vec::new();
         if let Some(path) = &written.env_file {
             let path = expander.workspace.join(expander.expand(path));
@@ -151,6 +200,8 @@ impl Server {
         env.extend(written.env.iter().map(|(name, value)| (name.clone(), expander.expand(value))));
         // The folder that we happen to run in says nothing about where a host starts a user's servers.
         let start = project.unwrap_or(if self.origin.was_named { &current } else { &home });
+        // Codex reads a plugin's directory from the plugin's own.
+        let start = expander.plugin.filter(|_| written.cwd.is_some()).unwrap_or(start);
         Ok(Configured {
             target: expand_target(&written.target, &env, &mut expander),
             cwd: written.cwd.as_ref().map_or(start.into(), |cwd| start.join(expander.expand(cwd))),

@@ -1,10 +1,13 @@
 //! The inverse of `wrap.rs`. It reads only the entry, so whatever else was edited stays.
 
 use super::{
-    entry::{Entry, HEADER_VARIABLE, Header, Wrapper, WrittenLaunch, WrittenTarget},
+    entry::{
+        Entry, HEADER_VARIABLE, Header, PASSED_VARIABLES, Wrapper, WrittenLaunch, WrittenTarget,
+    },
+    host::Passing,
     note,
     syntax::{Editor, Member, Node, Syntax},
-    wrap::{PASSED_VARIABLES, TABLE},
+    wrap::TABLE,
 };
 
 /// `None` when the entry is not in a form that `wrap` writes. The note's cuts are pasted afterwards.
@@ -25,6 +28,13 @@ pub(super) fn unwrap(
     match &launch.target {
         WrittenTarget::Command(words) => {
             spent_keys.extend(unwrap_command(editor, entry, command, list, words, gate)?);
+            match entry.table.get(PASSED_VARIABLES).filter(|_| !gate.note.passed.is_empty()) {
+                Some(list) if launch.passed.is_empty() && editor.was_created(list) => {
+                    spent_keys.push(PASSED_VARIABLES)
+                }
+                Some(list) => editor.remove_items(list, gate.note.passed.len()),
+                None => {}
+            }
         }
         WrittenTarget::Url { headers, .. } => {
             editor.rename(command, gate.note.url_key.as_deref().unwrap_or(entry.host.url_keys[0]));
@@ -85,11 +95,12 @@ fn restore_bearer(
     entry: Entry<'_>,
     headers: &[Header],
 ) -> Option<Option<&'static str>> {
-    let (Some((bearer_key, _)), Some(passed)) =
-        (entry.host.header_variable_keys, entry.table.member(PASSED_VARIABLES))
+    let Some(passed) =
+        entry.table.member(PASSED_VARIABLES).filter(|_| entry.host.passing == Passing::Listed)
     else {
         return Some(None);
     };
+    let (bearer_key, _) = entry.host.header_variable_keys.unwrap_or_default();
     let bearer = headers.iter().find_map(|header| match header {
         Header::Bearer { variable } => Some(variable.as_str()),
         _ => None,

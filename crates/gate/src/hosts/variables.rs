@@ -27,6 +27,8 @@ pub(super) struct Expander<'a> {
     pub(super) workspace: &'a Path,
     /// The config file's folder.
     pub(super) folder: &'a Path,
+    /// The plugin's folder, if it is a plugin's file.
+    pub(super) plugin: Option<&'a Path>,
     /// What to set or create for the references that were left as written.
     pub(super) missing: BTreeSet<String>,
     /// What variables, inputs and files stood for; any may be a secret.
@@ -35,8 +37,9 @@ pub(super) struct Expander<'a> {
 
 impl Expander<'_> {
     pub(super) fn expand(&mut self, text: &str) -> String {
+        let text = &self.with_plugin(text);
         let mut expanded = String::with_capacity(text.len());
-        let mut rest = text;
+        let mut rest = text.as_str();
         while let Some((before, reference, after)) = self.next_reference(rest) {
             let as_written = &rest[before.len()..rest.len() - after.len()];
             expanded.push_str(before);
@@ -44,6 +47,17 @@ impl Expander<'_> {
             rest = after;
         }
         expanded + rest
+    }
+
+    fn with_plugin(&self, text: &str) -> String {
+        let Some(plugin) = self.plugin else { return text.to_owned() };
+        let roots = ["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT", "extensionPath", "__dirname"]
+            .map(|name| (name, plugin));
+        let separators = ["/", "pathSeparator"].map(|name| (name, Path::new(MAIN_SEPARATOR_STR)));
+        let all = roots.into_iter().chain(separators).chain([("workspacePath", self.workspace)]);
+        all.fold(text.to_owned(), |text, (name, path)| {
+            text.replace(&format!("${{{name}}}"), &path.to_string_lossy())
+        })
     }
 
     fn next_reference<'t>(&self, text: &'t str) -> Option<(&'t str, &'t str, &'t str)> {
@@ -105,6 +119,7 @@ impl Expander<'_> {
 
     fn found(&mut self, value: Option<String>, what: impl Fn() -> String) -> Option<String> {
         match &value {
+            Some(value) if Path::new(value) == self.home => {}
             Some(value) => self.values.push(value.clone()),
             None => drop(self.missing.insert(what())),
         }
@@ -161,6 +176,7 @@ mod tests {
                 home,
                 workspace,
                 folder: home,
+                plugin: None,
                 missing: BTreeSet::new(),
                 values: Vec::new(),
             };

@@ -1,7 +1,8 @@
 //! The edit that puts `mcp-probe exec` in front of an entry. `unwrap.rs` is its inverse.
 
 use super::{
-    entry::{Entry, HEADER_VARIABLE, command_words},
+    entry::{Entry, HEADER_VARIABLE, PASSED_VARIABLES, command_words},
+    host::Passing,
     note::{self, Note},
     syntax::{Editor, Member, Node},
     variables::variable_name,
@@ -9,8 +10,6 @@ use super::{
 
 pub(super) const LIST: [char; 2] = ['[', ']'];
 pub(super) const TABLE: [char; 2] = ['{', '}'];
-/// The variables that Codex passes on from its own environment.
-pub(super) const PASSED_VARIABLES: &str = "env_vars";
 
 /// What to put in front of a server.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +18,7 @@ pub struct Wrapping {
     pub program: String,
     /// Those of `exec`.
     pub flags: Vec<String>,
-    /// Variables that `exec` needs and the host would not pass on.
+    /// Variables that `exec` needs and the host would not pass on. The value `$NAME` asks for the host's own.
     pub env: Vec<(String, String)>,
 }
 
@@ -29,9 +28,16 @@ pub(super) fn wrap(
     how: &Wrapping,
 ) -> Result<(), String> {
     let is_set = |name: &str| entry.env().is_some_and(|env| env.value.get(name).is_some());
-    let added: Vec<_> = how.env.iter().filter(|(name, _)| !is_set(name)).collect();
-    let mut note =
-        Note { added: added.iter().map(|(name, _)| name.clone()).collect(), ..Note::default() };
+    let listed = entry.table.get(PASSED_VARIABLES).and_then(Node::items).unwrap_or_default();
+    let wanted = how
+        .env
+        .iter()
+        .filter(|(name, _)| !is_set(name) && !listed.iter().any(|item| item.text() == Some(name)));
+    let (passed, added): (Vec<_>, Vec<_>) = wanted.partition(|(name, value)| {
+        entry.host.passing == Passing::Listed && *value == format!("${name}")
+    });
+    let names = |pairs: &[&(String, String)]| pairs.iter().map(|(name, _)| name.clone()).collect();
+    let mut note = Note { added: names(&added), passed: names(&passed), ..Note::default() };
     let flags = ["exec"].into_iter().chain(how.flags.iter().map(String::as_str));
     let words: Vec<String> = flags.map(|word| editor.string(word)).collect();
     let program = editor.string(&how.program);
@@ -82,6 +88,15 @@ fn wrap_command<'a>(
     }
     editor.replace(&command.value, program);
     let arguments = entry.holder().member("args");
+    let passed = Vec::from_iter(note.passed.iter().map(|name| editor.string(name)));
+    match entry.table.get(PASSED_VARIABLES) {
+        _ if passed.is_empty() => {}
+        Some(list) => editor.prepend(list, &passed),
+        None => {
+            let list = editor.pair(PASSED_VARIABLES, &editor.created(LIST, &passed));
+            editor.add_after(entry.holder(), arguments.unwrap_or(command), &list);
+        }
+    }
     match arguments {
         Some(arguments) => editor.prepend(&arguments.value, &words),
         None => {
@@ -113,7 +128,7 @@ fn wrap_url<'a>(
     }
     let mut header_flags =
         headers.map(|headers| move_to_env(editor, entry, headers)).unwrap_or_default();
-    let passed = pass_variables(editor, entry, &mut header_flags);
+    let passed = pass_variables(editor, entry, &mut header_flags, &note.passed);
     words.extend(
         header_flags
             .iter()
@@ -163,22 +178,22 @@ fn move_to_env(editor: &mut Editor<'_>, entry: Entry<'_>, headers: &Member) -> V
     flag_values
 }
 
-/// Lists the variables that hold headers: in place of the bearer token's, or else in the member returned.
+/// Lists the variables that hold headers, and `more`: in place of the bearer token's, or else in the member returned.
 fn pass_variables(
     editor: &mut Editor<'_>,
     entry: Entry<'_>,
     flags: &mut Vec<String>,
+    more: &[String],
 ) -> Option<String> {
-    let (bearer_key, others_key) = entry.host.header_variable_keys?;
+    let (bearer_key, others_key) = entry.host.header_variable_keys.unwrap_or_default();
     let bearer = entry.table.member(bearer_key);
     let others = entry.table.get(others_key).map(Node::members).unwrap_or_default();
     flags.extend(bearer.and_then(|bearer| bearer.value.text()).map(str::to_owned));
     flags.extend(
         others.iter().filter_map(|header| Some(format!("{}={}", header.key, header.value.text()?))),
     );
-    let names = Vec::from_iter(
-        bearer.into_iter().chain(others).map(|member| editor.literal(&member.value)),
-    );
+    let names = bearer.into_iter().chain(others).map(|member| editor.literal(&member.value));
+    let names = Vec::from_iter(names.chain(more.iter().map(|name| editor.string(name))));
     let list = format!("[{}]", names.join(", "));
     let Some(bearer) = bearer else {
         return (!names.is_empty()).then(|| editor.pair(PASSED_VARIABLES, &list));

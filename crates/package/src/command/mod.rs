@@ -8,6 +8,7 @@ mod java;
 mod launcher;
 mod node;
 mod npx;
+pub(crate) mod pin;
 mod pipx;
 mod pnpm;
 mod prefix;

@@ -78,6 +78,10 @@ pub(crate) trait Kind: Send + Sync + UnwindSafe + RefUnwindSafe {
         None
     }
 
+    fn newest(&self, _invocation: Invocation<'_>, _package: &Literal) -> Result<Option<Literal>> {
+        Ok(None)
+    }
+
     fn first_choices<'a>(&self, _releases: &[&'a Literal]) -> Vec<&'a Literal> {
         Vec::new()
     }

@@ -208,7 +208,7 @@ impl Collector<'_> {
     fn add_host(&mut self, file: Option<&Path>) -> Result<()> {
         let (file, read_flags) = (file.map(Path::to_owned), self.request.read_flags);
         let selection = Selection { names: Vec::new(), file, read_flags };
-        let machine = serde_json::from_value(hosts::status(self.context, &selection)?.to_json());
+        let machine = serde_json::from_value(hosts::verdicts(self.context, &selection)?.to_json());
         self.material.machines.push(machine.context("the host's status could not be read")?);
         Ok(())
     }

@@ -57,24 +57,27 @@ impl Entry {
         format!("to review and accept the change, run {}", self.command("attest"))
     }
 
-    /// `reason`, with the fix that works for this entry.
     pub(super) fn cured(&self, reason: &Reason) -> Reason {
-        let attest = self.command("attest");
-        let hint = match reason.code {
-            Code::CatalogDrift => self.how_to_accept(),
-            Code::SubjectMismatch if reason.hint.as_str().contains("attest") => {
-                format!("if you made or expect this change, run {attest}")
-            }
-            Code::ProbeFailed if !reason.hint.as_str().contains("clock") => {
-                format!("fix the cause, then run {attest}")
-            }
-            Code::NoReceipt | Code::Expired | Code::UntrustedSigner => format!("run {attest}"),
-            _ => return reason.clone(),
-        };
-        Reason::new(reason.code, reason.message.as_str(), hint)
+        cured(reason, &self.command("attest"))
     }
 
     fn command(&self, action: &str) -> String {
         host_command(action, Some(&self.name), self.file.as_deref())
     }
+}
+
+/// `reason`, with the fix that works for an entry. `attest` is the command that attests it.
+pub(crate) fn cured(reason: &Reason, attest: &str) -> Reason {
+    let hint = match reason.code {
+        Code::CatalogDrift => format!("to review and accept the change, run {attest}"),
+        Code::SubjectMismatch if reason.hint.as_str().contains("attest") => {
+            format!("if you made or expect this change, run {attest}")
+        }
+        Code::ProbeFailed if !reason.hint.as_str().contains("clock") => {
+            format!("fix the cause, then run {attest}")
+        }
+        Code::NoReceipt | Code::Expired | Code::UntrustedSigner => format!("run {attest}"),
+        _ => return reason.clone(),
+    };
+    Reason::new(reason.code, reason.message.as_str(), hint)
 }

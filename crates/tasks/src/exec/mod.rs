@@ -7,6 +7,7 @@ mod refresh;
 mod request;
 mod start;
 
+pub(crate) use self::entry::cured;
 pub use self::{
     request::{ExecRequest, ReadFlags},
     start::{Session, exec},

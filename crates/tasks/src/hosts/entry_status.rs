@@ -7,7 +7,7 @@ use mcp_probe_package::{self as package, Launch};
 use mcp_probe_receipt::{Code, Reason, Receipt, Redacted, Signer, Subject};
 use mcp_probe_store::{Overrides, Settings, read_public_key};
 
-use super::inventory::Item;
+use super::{flags::EntryFlags, inventory::Item};
 use crate::{Context, exec::ReadFlags};
 
 pub(super) struct EntryChecker<'a> {
@@ -35,6 +35,7 @@ impl<'a> EntryChecker<'a> {
             .ok()
             .map(|(key, _)| Signer::Key(key.id()));
         let settings = Settings::load(&context.home, &Overrides::default())?;
+        settings.notices.iter().for_each(|notice| context.user.notice(notice));
         let gate = Gate::new(context.home.clone(), settings.clone(), gate::Options::default())?;
         Ok(Self { context, read_flags, settings, gate, local })
     }
@@ -51,12 +52,12 @@ impl<'a> EntryChecker<'a> {
             Ok(configured) if item.server.is_wrapped() => self.with_launch(item, |launch| {
                 self.under_flags(configured.exec_flags.clone(), launch)
             }),
-            _ => self.if_wrapped(item),
+            _ => self.if_wrapped(item, &EntryFlags::default()),
         }
     }
 
     /// Under the flags that `wrap` would give it now.
-    pub(super) fn if_wrapped(&self, item: &Item) -> Result<EntryStatus> {
+    pub(super) fn if_wrapped(&self, item: &Item, more: &EntryFlags) -> Result<EntryStatus> {
         self.with_launch(item, |launch| {
             let mut flags = vec!["--server".to_owned(), item.series.clone(), "--renew".to_owned()];
             for server in [Some(item.series.clone()), None] {
@@ -65,13 +66,14 @@ impl<'a> EntryChecker<'a> {
                 let has_spoken = found.as_ref().is_err_and(|reasons| {
                     reasons.first().is_some_and(|reason| reason.code <= Code::NotYetValid)
                 });
-                if found.is_ok_and(|found| self.is_ours(&found)) || (has_spoken && flags.len() > 1)
+                if found.is_ok_and(|found| self.is_ours(&found))
+                    || ((has_spoken || more.dev) && flags.len() > 1)
                 {
-                    return self.under_flags(flags, launch);
+                    return self.under_flags([flags, more.words()].concat(), launch);
                 }
                 flags = vec!["--renew".to_owned()];
             }
-            self.under_flags(Vec::new(), launch)
+            self.under_flags(more.words(), launch)
         })
     }
 
@@ -99,7 +101,16 @@ impl<'a> EntryChecker<'a> {
         let is_usual = |flag: &String| {
             !flag.starts_with('-')
                 || flag.starts_with("--allow-")
-                || ["--server", "--renew", "--warn-only", "--sandbox"].contains(&flag.as_str())
+                || [
+                    "--server",
+                    "--renew",
+                    "--warn-only",
+                    "--sandbox",
+                    "--lazy",
+                    "--dev",
+                    "--announce",
+                ]
+                .contains(&flag.as_str())
         };
         let gate = match flags.iter().all(is_usual) {
             true => self
@@ -137,6 +148,25 @@ impl EntryStatus {
     pub(super) fn basis(&self) -> Option<(&Subject, &Receipt)> {
         let renewable = self.renewable.as_ref().map(|found| (found.subject(), found.receipt()));
         renewable.or(self.decision.verified().map(|it| (it.subject(), it.receipt())))
+    }
+
+    pub(super) fn launch(&self) -> Option<&Launch> {
+        self.asked.as_ref().map(|(_, launch)| launch)
+    }
+
+    pub(super) fn has_flag(&self, flag: &str) -> bool {
+        self.flags.iter().any(|own| own == flag)
+    }
+
+    pub(super) fn only_warns(&self) -> bool {
+        self.has_flag("--warn-only")
+    }
+
+    pub(super) fn is_sandboxed(&self) -> bool {
+        let asked = self.asked.as_ref().zip(self.decision.verified());
+        asked.map_or(self.has_flag("--sandbox"), |((gate, _), verified)| {
+            gate.sandbox_for(verified).is_some()
+        })
     }
 
     /// What would run that this receipt does not bind.

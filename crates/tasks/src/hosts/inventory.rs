@@ -12,7 +12,7 @@ use mcp_probe_probe::{self as probe, Declaration, SidecarChoice, listed};
 use mcp_probe_receipt::{Redacted, Redactor};
 use mcp_probe_store::Home;
 
-use crate::{Ending, User, exec::ReadFlags};
+use crate::{Context, Ending, User, exec::ReadFlags, text::host_command};
 
 /// The entries that a command is about.
 pub struct Selection {
@@ -25,12 +25,15 @@ pub struct Selection {
 
 pub(super) struct Inventory {
     pub(super) items: Vec<Item>,
+    /// The user's servers that were not asked about.
+    pub(super) others: Vec<Item>,
     /// Files that were found but could not be read.
     pub(super) problems: Vec<Redacted>,
-    /// The file named with `--file`, as words to add to a suggested command.
-    file_flag: String,
+    /// The one named with `--file`.
+    pub(super) file: Option<PathBuf>,
 }
 
+#[derive(Clone)]
 pub(super) struct Item {
     pub(super) server: Server,
     /// The error is a clause about the entry.
@@ -38,13 +41,24 @@ pub(super) struct Item {
     /// The `--server` of its receipts.
     pub(super) series: String,
     /// Whether the user asked for it by name.
-    was_named: bool,
-    /// As in its inventory.
-    file_flag: String,
+    pub(super) was_named: bool,
+    /// Whether its file must be named with `--file`.
+    needs_file: bool,
+    /// Whether its file is a project's that the user has not named. Nothing of it may be run, not even to ask a version.
+    pub(super) is_foreign: bool,
 }
 
 impl Inventory {
     pub(super) fn take(selection: &Selection, user: &dyn User) -> Result<Self> {
+        Self::read(selection, user, None)
+    }
+
+    /// Also the servers that a host would start in the working directory.
+    pub(super) fn with_project(selection: &Selection, context: &Context) -> Result<Self> {
+        Self::read(selection, context.user, Some(&context.home))
+    }
+
+    fn read(selection: &Selection, user: &dyn User, with_project: Option<&Home>) -> Result<Self> {
         let (file, names) = (selection.file.as_deref(), &selection.names);
         let (mut found, mut problems) = (Vec::new(), Vec::new());
         for servers in ConfigFile::discover().into_iter().map(|file| file?.servers()) {
@@ -57,11 +71,22 @@ impl Inventory {
         }
         problems.iter().for_each(|problem| user.error(&anyhow::anyhow!("{problem}")));
         // The user's own servers come first even with `--file`, so that they keep their series.
-        let skipped = if file.is_some() { found.len() } else { 0 };
+        let users = found.len();
         if let Some(path) = file {
             found.extend(ConfigFile::open(path)?.servers()?);
+        } else if with_project.is_some() {
+            found.extend(
+                ConfigFile::of_project().into_iter().flat_map(|file| file?.servers()).flatten(),
+            );
         }
-        let mut items = with_series(found).split_off(skipped);
+        let (mut items, chosen) =
+            (with_series(found), with_project.map(Home::wrapped_files).unwrap_or_default());
+        for item in &mut items[users..] {
+            (item.needs_file, item.is_foreign) =
+                (true, file.is_none() && !chosen.iter().any(|path| path == item.server.file()));
+        }
+        let mut others = Vec::from_iter(items.drain(..if file.is_some() { users } else { 0 }));
+        others.retain(|other| items.iter().all(|item| item.server.file() != other.server.file()));
         let is_known = |name: &&String| items.iter().any(|item| item.server.name().raw() == *name);
         if let Some(unknown) = names.iter().find(|name| !is_known(name)) {
             let known = Vec::from_iter(items.iter().map(|item| item.server.name().to_string()));
@@ -75,24 +100,19 @@ impl Inventory {
         items.iter_mut().for_each(|item| {
             item.was_named = names.iter().any(|name| item.server.name().raw() == name)
         });
-        items.retain(|item| names.is_empty() || item.was_named);
+        others.extend(items.extract_if(.., |item| !names.is_empty() && !item.was_named));
         if items.is_empty() && problems.is_empty() {
             user.notice(&match file {
                 Some(path) => format!("{} has no servers", path.display()),
                 None => "no host has any servers; for a project's own config, pass --file".into(),
             });
         }
-        let quoted = |path: &Path| {
-            shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
-        };
-        let file_flag = file.map(|path| format!(" --file {}", quoted(path))).unwrap_or_default();
-        items.iter_mut().for_each(|item| item.file_flag.clone_from(&file_flag));
-        Ok(Self { items, problems, file_flag })
+        Ok(Self { items, others, problems, file: file.map(Path::to_owned) })
     }
 
     /// `mcp-probe host ACTION` for the same files.
     pub(super) fn command(&self, action: &str) -> Redacted {
-        Redacted::scrub(format!("mcp-probe host {action}{}", self.file_flag))
+        Redacted::scrub(host_command(action, None, self.file.as_deref()))
     }
 
     /// A file that could not be read outweighs whatever became of the others.
@@ -109,7 +129,8 @@ fn with_series(servers: Vec<Server>) -> Vec<Item> {
         server,
         series: String::new(),
         was_named: false,
-        file_flag: String::new(),
+        needs_file: false,
+        is_foreign: false,
     };
     let mut items: Vec<Item> = servers.into_iter().map(item).collect();
     let mut holders: HashMap<String, usize> = HashMap::new();
@@ -156,6 +177,13 @@ impl Item {
     pub(super) fn exemption(&self) -> Option<String> {
         if self.server.is_disabled() && !self.was_named {
             Some("it is disabled".into())
+        } else if self.is_foreign {
+            Some(format!(
+                "it is in a project's config, which could name any command; if you trust that, run {}",
+                self.command("protect")
+            ))
+        } else if self.server.is_managed() {
+            Some("its file is an administrator's, or its host's own; to change it all the same, name it with --file".into())
         } else if self.server.host_logs_in() && !self.has_login() {
             Some(format!(
                 "its host logs in to it; to protect it, first run {}",
@@ -166,10 +194,40 @@ impl Item {
         }
     }
 
+    /// `mcp-probe host ACTION` for this server alone.
+    pub(super) fn command(&self, action: &str) -> String {
+        let here = std::env::current_dir().unwrap_or_default();
+        let file = self
+            .needs_file
+            .then(|| self.server.file())
+            .map(|file| file.strip_prefix(here).unwrap_or(file));
+        host_command(action, Some(self.server.name().raw()), file)
+    }
+
     pub(super) fn login_command(&self) -> String {
-        let name = self.server.name();
-        let name = shlex::try_quote(name.raw()).unwrap_or_default();
-        format!("mcp-probe login {name}{}", self.file_flag)
+        self.command("login").replacen(" host", "", 1)
+    }
+
+    /// Whether its host, started here, may take this entry in place of `other`.
+    pub(super) fn may_shadow(&self, other: &Self) -> bool {
+        let (own, other) = (&self.server, &other.server);
+        let applies_here = own.project().is_none_or(|project| {
+            std::env::current_dir().is_ok_and(|here| here.starts_with(project))
+        });
+        let outranks = match (own.project(), other.project()) {
+            (_, Some(_)) => false,
+            (Some(_), None) => true,
+            (None, None) => {
+                own.file() != other.file()
+                    && !other.is_shared()
+                    && (own.is_shared() || own.is_managed() || own.host() == "opencode")
+            }
+        };
+        (own.host(), own.name()) == (other.host(), other.name())
+            && outranks
+            && applies_here
+            && !own.is_disabled()
+            && !other.is_plugins()
     }
 
     fn has_login(&self) -> bool {

@@ -2,20 +2,33 @@
 
 mod attest;
 mod entry_status;
-
+mod flags;
 mod inventory;
+mod log;
 mod logins;
+mod newer;
 mod outcome;
+mod probing;
 mod program;
+mod proposal;
+mod protect;
 mod saved_data;
+mod side_by_side;
+mod standing;
 mod status;
+mod update;
 mod wrap;
 
-pub(crate) use self::logins::remote_entry;
 pub use self::{
-    attest::{AttestChoice, attest},
+    attest::attest,
+    flags::EntryFlags,
     inventory::Selection,
+    log::log,
     outcome::{Mark, Outcome, Outcomes, Row},
+    probing::AttestChoice,
+    protect::protect,
     status::{Status, status},
+    update::{Destination, update},
     wrap::{unwrap, wrap},
 };
+pub(crate) use self::{logins::remote_entry, status::verdicts};

@@ -78,6 +78,29 @@ impl Outcomes {
         self.inventory.items.iter().map(|item| &item.server).zip(&self.outcomes)
     }
 
+    /// A server is not protected while its host may start an unprotected entry of the same name instead.
+    pub(super) fn doubt_the_shadowed(&mut self, failure: &'static str) {
+        let items = &self.inventory.items;
+        let bare = Vec::from_iter(
+            items
+                .iter()
+                .zip(&self.outcomes)
+                .filter(|(_, it)| it.mark == Mark::Bad)
+                .map(|(item, _)| item),
+        );
+        for (item, outcome) in
+            items.iter().zip(&mut self.outcomes).filter(|(_, it)| it.mark == Mark::Good)
+        {
+            if let Some(other) = bare.iter().find(|other| other.may_shadow(item)) {
+                *outcome = Outcome::new(
+                    Mark::Bad,
+                    failure,
+                    format!("it is wrapped, but {}", shadowed_by(other)),
+                );
+            }
+        }
+    }
+
     pub fn rows(&self) -> Vec<Row<'_>> {
         Vec::from_iter(self.pairs().map(|(server, outcome)| Row {
             server,
@@ -101,4 +124,12 @@ impl Outcomes {
         let has_failed = self.outcomes.iter().any(|outcome| outcome.mark == Mark::Bad);
         self.inventory.ending(Ending::success_if(!has_failed))
     }
+}
+
+pub(super) fn shadowed_by(other: &Item) -> String {
+    format!(
+        "here its host starts the entry of that name in {}; run {}",
+        other.server.file().display(),
+        other.command("protect")
+    )
 }

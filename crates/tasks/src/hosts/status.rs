@@ -1,56 +1,100 @@
 //! `host status`: every configured server, with its verdict.
 
-use std::{env, fs, path::Path, process::Command, thread};
+use std::{env, fs, process::Command};
 
 use anyhow::{Result, anyhow};
 use mcp_probe_probe::counted;
-use mcp_probe_receipt::{Code, Reason, Receipt, Redacted, Subject};
+use mcp_probe_receipt::{Code, Reason, Redacted};
 use mcp_probe_store::Settings;
 use serde_json::{Value, json};
 
 use super::{
     entry_status::{EntryChecker, EntryStatus},
     inventory::{Inventory, Item, Selection},
-    outcome::{Mark, Row},
+    log::Troubles,
+    newer::Registry,
+    outcome::{Row, shadowed_by},
+    side_by_side::side_by_side,
+    standing::{Standing, fault},
 };
 use crate::{Context, Ending, runtime};
 
-/// Most of the time goes in waiting for a registry or a source.
-const AT_ONCE: usize = 8;
-
 pub struct Status {
     inventory: Inventory,
-    statuses: Vec<Result<EntryStatus>>,
+    standings: Vec<Standing>,
     settings: Settings,
 }
 
 pub fn status(context: &Context, selection: &Selection) -> Result<Status> {
-    let inventory = Inventory::take(selection, context.user)?;
-    let checker = EntryChecker::reading_once(context, selection.read_flags)?;
-    Ok(Status { statuses: statuses(&inventory, &checker), inventory, settings: checker.settings })
+    judge(
+        context,
+        selection,
+        Inventory::with_project(selection, context)?,
+        Some(&Registry::new(&context.home)),
+    )
 }
 
-fn statuses(inventory: &Inventory, checker: &EntryChecker<'_>) -> Vec<Result<EntryStatus>> {
-    let status = |item: &Item| {
-        let status = checker.as_it_is(item)?;
-        if item.server.is_wrapped() { Ok(status) } else { status.without_gate() }
-    };
-    let side_by_side = |items: &[Item]| {
-        thread::scope(|scope| {
-            let running =
-                Vec::from_iter(items.iter().map(|item| scope.spawn(move || status(item))));
-            let stopped = |_| Err(anyhow!("the check stopped unexpectedly"));
-            Vec::from_iter(running.into_iter().map(|thread| thread.join().unwrap_or_else(stopped)))
-        })
-    };
-    inventory.items.chunks(AT_ONCE).flat_map(side_by_side).collect()
+/// The same for only the files that `selection` means, and without asking what is newer.
+pub(crate) fn verdicts(context: &Context, selection: &Selection) -> Result<Status> {
+    judge(context, selection, Inventory::take(selection, context.user)?, None)
+}
+
+fn judge(
+    context: &Context,
+    selection: &Selection,
+    inventory: Inventory,
+    registry: Option<&Registry>,
+) -> Result<Status> {
+    let (checker, troubles) =
+        (EntryChecker::reading_once(context, selection.read_flags)?, Troubles::read(&context.home));
+    let mut standings = side_by_side(&inventory.items, |item| {
+        let status = match (item.is_foreign, item.server.is_wrapped()) {
+            (true, _) => Err(anyhow!("it is in a project's config; name that with --file")),
+            (false, true) => checker.as_it_is(item),
+            (false, false) => checker.as_it_is(item).and_then(EntryStatus::without_gate),
+        };
+        let in_use =
+            status.as_ref().ok().filter(|_| item.server.is_wrapped() && !item.server.is_disabled());
+        let will_lapse = |status: &&EntryStatus| {
+            !status.has_flag("--renew")
+                || status.basis().is_none_or(|(_, it)| !checker.is_local(it.signer()))
+        };
+        let expiring = in_use
+            .filter(will_lapse)
+            .and_then(|status| status.decision.verified())
+            .filter(|it| it.is_near_expiry(runtime::now()));
+        Standing {
+            trouble: troubles.of(item, in_use),
+            newer: registry
+                .zip(in_use)
+                .map_or(Ok(None), |(registry, status)| registry.newer(item, status)),
+            fault: fault(item, &context.home),
+            shadow: None,
+            expiry: expiring.map(|verified| verified.fresh_until()),
+            status,
+        }
+    });
+    let items = &inventory.items;
+    let bare = Vec::from_iter(
+        items
+            .iter()
+            .zip(&standings)
+            .filter(|(item, it)| !it.is_protected(item))
+            .map(|(item, _)| item),
+    );
+    for (item, standing) in
+        items.iter().zip(&mut standings).filter(|(item, _)| item.server.is_wrapped())
+    {
+        standing.shadow =
+            bare.iter().find(|other| other.may_shadow(item)).map(|other| shadowed_by(other));
+    }
+    Ok(Status { inventory, standings, settings: checker.settings })
 }
 
 impl Status {
     pub fn to_json(&self) -> Value {
-        let Self { inventory, statuses, settings } = self;
-        let servers =
-            inventory.items.iter().zip(statuses).map(|(item, status)| server_json(item, status));
+        let Self { inventory, settings, .. } = self;
+        let servers = self.pairs().map(|(item, standing)| server_json(item, standing));
         json!({
             "machine": machine(),
             "generatedAt": runtime::now(),
@@ -61,25 +105,31 @@ impl Status {
     }
 
     pub fn rows(&self) -> Vec<Row<'_>> {
-        let entries = self.inventory.items.iter().zip(&self.statuses);
-        entries.map(|(item, status)| row(item, status)).collect()
+        self.pairs().map(|(item, standing)| standing.row(item)).collect()
     }
 
-    /// How many of `rows` are protected, and what to run next.
-    pub fn summary(&self, rows: &[Row<'_>]) -> String {
-        let inventory = &self.inventory;
-        let count = |mark| rows.iter().filter(|row| row.mark == mark).count();
-        let in_use = inventory.items.iter().filter(|item| !item.server.is_disabled()).count();
-        let next = match (count(Mark::Bad), count(Mark::Caution)) {
-            (0, 0) => String::new(),
-            (0, _) => format!(" Next: {}", inventory.command("wrap")),
-            _ => format!(
-                " Next: {}, then {}",
-                inventory.command("attest"),
-                inventory.command("wrap")
-            ),
+    /// How many servers are protected, and what to run next.
+    pub fn summary(&self) -> String {
+        let in_use = self.pairs().filter(|(item, _)| !item.server.is_disabled());
+        let (protected, rest): (Vec<_>, Vec<_>) =
+            in_use.partition(|(item, standing)| standing.is_protected(item));
+        let can_be = rest
+            .iter()
+            .any(|(item, standing)| item.exemption().is_none() && standing.shadow.is_none());
+        let next = if can_be {
+            format!(" Next: {}", self.inventory.command("protect"))
+        } else {
+            String::new()
         };
-        format!("{} of {} protected.{next}", count(Mark::Good), counted(in_use, "server"))
+        format!(
+            "{} of {} protected.{next}",
+            protected.len(),
+            counted(protected.len() + rest.len(), "server")
+        )
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = (&Item, &Standing)> {
+        self.inventory.items.iter().zip(&self.standings)
     }
 
     pub fn ending(&self) -> Ending {
@@ -87,17 +137,26 @@ impl Status {
     }
 }
 
-fn server_json(item: &Item, status: &Result<EntryStatus>) -> Value {
-    let (server, redactor) = (&item.server, item.redactor());
+fn server_json(item: &Item, standing: &Standing) -> Value {
+    let (server, redactor, status) = (&item.server, item.redactor(), &standing.status);
     let decision = status.as_ref().ok().map(|status| &status.decision);
-    let verified = decision.and_then(|decision| decision.verified());
-    let reasons = decision.into_iter().flat_map(|decision| decision.reasons()).map(|reason| {
-        Reason::new(
-            reason.code,
-            redactor.text(reason.message.as_str()).as_str(),
-            redactor.text(reason.hint.as_str()).as_str(),
-        )
-    });
+    let verified =
+        decision.and_then(|decision| decision.verified()).filter(|_| standing.fault.is_none());
+    let fault = standing
+        .fault
+        .as_ref()
+        .and_then(|fault| fault.split_once('\n'))
+        .map(|(cause, cure)| Reason::new(Code::Unbound, cause, cure));
+    let reasons = fault
+        .iter()
+        .chain(decision.into_iter().flat_map(|decision| decision.reasons()))
+        .map(|reason| {
+            Reason::new(
+                reason.code,
+                redactor.text(reason.message.as_str()).as_str(),
+                redactor.text(reason.hint.as_str()).as_str(),
+            )
+        });
     let mut json = json!({
         "host": server.host(),
         "file": server.file().to_string_lossy(),
@@ -105,7 +164,26 @@ fn server_json(item: &Item, status: &Result<EntryStatus>) -> Value {
         "wrapped": server.is_wrapped(),
         "verified": verified.is_some(),
         "reasons": Vec::from_iter(reasons),
+        "protected": standing.is_protected(item),
     });
+    let known = [
+        (
+            "sandboxed",
+            json!(server.is_wrapped() && status.as_ref().is_ok_and(EntryStatus::is_sandboxed)),
+        ),
+        ("withheld", json!(standing.trouble.withheld)),
+        ("sandboxRefusals", json!(standing.trouble.stopped)),
+        ("notRenewed", json!(standing.trouble.not_renewed)),
+        ("expiring", json!(standing.expiry.is_some())),
+        ("newer", json!(standing.newer.as_ref().ok())),
+        ("shadowed", json!(standing.shadow.as_ref().map(|shadow| redactor.text(shadow)))),
+    ];
+    for (key, value) in known
+        .into_iter()
+        .filter(|(_, value)| ![json!(null), json!(false), json!([])].contains(value))
+    {
+        json[key] = value;
+    }
     if let Some(subject) = decision.and_then(|decision| decision.subject.as_ref()) {
         json["subject"] =
             json!({ "name": subject.name, "digest": subject.digest, "binding": subject.binding });
@@ -130,7 +208,7 @@ fn server_json(item: &Item, status: &Result<EntryStatus>) -> Value {
     if server.is_disabled() {
         json["disabled"] = true.into();
     }
-    if only_warns(status) {
+    if status.as_ref().is_ok_and(EntryStatus::only_warns) {
         json["warnOnly"] = true.into();
     }
     if let Err(error) = status {
@@ -144,74 +222,4 @@ fn machine() -> Redacted {
     let name = fs::read_to_string("/proc/sys/kernel/hostname").ok();
     let name = name.or_else(|| env::var("COMPUTERNAME").ok()).or_else(asked);
     Redacted::scrub(name.as_deref().map_or("unknown", str::trim))
-}
-
-fn only_warns(status: &Result<EntryStatus>) -> bool {
-    status.as_ref().is_ok_and(|status| status.flags.iter().any(|flag| flag == "--warn-only"))
-}
-
-fn row<'a>(item: &'a Item, status: &Result<EntryStatus>) -> Row<'a> {
-    let server = &item.server;
-    let gate = match (server.is_wrapped(), only_warns(status)) {
-        (true, false) => "wrapped",
-        (true, true) => "warn only",
-        (false, _) => "not wrapped",
-    };
-    let row = |mark, verdict: &'static str, rest: Vec<Redacted>, details| Row {
-        server,
-        mark,
-        cells: [vec![verdict.into(), gate.into()], rest].concat(),
-        details,
-    };
-    if server.is_disabled() {
-        return row(Mark::Aside, "disabled", Vec::new(), Vec::new());
-    } else if server.host_logs_in() {
-        return row(
-            Mark::Aside,
-            "host login",
-            vec!["the gate cannot log in for its host".into()],
-            Vec::new(),
-        );
-    }
-    let explained = |text: String| item.redactor().lines(&text);
-    if let Some(program) =
-        server.gate_program().map(Path::new).filter(|path| path.is_absolute() && !path.exists())
-    {
-        let details =
-            explained(format!("{} is gone, so it cannot start; wrap it again", program.display()));
-        return row(Mark::Caution, "broken", Vec::new(), details);
-    }
-    let status = match status {
-        Ok(status) => status,
-        Err(error) => {
-            return row(Mark::Bad, "undecided", Vec::new(), explained(format!("{error:#}")));
-        }
-    };
-    let mark = if gate == "wrapped" { Mark::Good } else { Mark::Caution };
-    let not_bound = status.not_bound().into_iter();
-    let not_bound = not_bound.flat_map(|what| explained(format!("not bound: {what}"))).collect();
-    match (status.basis(), status.decision.reasons().first()) {
-        (Some(basis), None) => row(mark, "verified", described(basis), not_bound),
-        (Some(basis), Some(_)) => row(mark, "renews at start", described(basis), not_bound),
-        (None, reason) => {
-            let subject = status
-                .decision
-                .subject
-                .iter()
-                .map(|subject| Redacted::scrub(subject.name.to_string()));
-            let telling = reason.filter(|reason| reason.code != Code::NoReceipt);
-            let details =
-                telling.map(|reason| explained(format!("{}\n{}", reason.message, reason.hint)));
-            let code = reason.map_or("refused", |reason| reason.code.as_str());
-            row(Mark::Bad, code, subject.collect(), details.unwrap_or_default())
-        }
-    }
-}
-
-fn described((subject, receipt): (&Subject, &Receipt)) -> Vec<Redacted> {
-    let statement = receipt.statement();
-    let is_listed_only = statement.readiness().is_some_and(|it| it.observation.is_listed_only());
-    let listed_only = if is_listed_only { ", listed only" } else { "" };
-    let age = format!("probed {} ago{listed_only}", runtime::now().since(statement.time()));
-    [subject.name.to_string(), age].map(Redacted::scrub).into()
 }

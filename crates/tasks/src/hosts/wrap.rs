@@ -13,60 +13,114 @@ use mcp_probe_store::Home;
 
 use super::{
     entry_status::EntryChecker,
+    flags::EntryFlags,
     inventory::{Inventory, Item, Selection},
     outcome::{Mark, Outcome, Outcomes},
     program,
     saved_data::SavedData,
 };
-use crate::Context;
+use crate::{Context, text::host_command};
 
 const NOT_WRAPPED: &str = "not wrapped";
-const HOME_VARIABLE: &str = "MCP_PROBE_HOME";
+pub(super) const HOME_VARIABLE: &str = "MCP_PROBE_HOME";
 /// With `HOME`, these decide where state is when `MCP_PROBE_HOME` does not.
 const XDG_VARIABLES: [(&str, &str); 2] =
     [("XDG_CONFIG_HOME", ".config"), ("XDG_DATA_HOME", ".local/share")];
 
 /// An edit to make (`None` unwraps) and what to report if it works, or else why there is none.
-type Plan = Result<(Option<Wrapping>, Outcome), Outcome>;
+pub(super) type Plan = Result<(Option<Wrapping>, Outcome), Outcome>;
 
-pub fn wrap(context: &Context, selection: &Selection, is_dry_run: bool) -> Result<Outcomes> {
-    let checker = EntryChecker::reading_once(context, selection.read_flags)?;
-    let program = program::lasting_path(&context.home, is_dry_run)?;
-    carry_out(context, selection, is_dry_run, NOT_WRAPPED, |inventory, item| {
-        plan_wrap(&checker, &program, is_dry_run, inventory, item)
-    })
+/// Plans wraps under the receipts that are stored now.
+pub(super) struct Wrapper<'a> {
+    context: &'a Context,
+    checker: EntryChecker<'a>,
+    program: String,
+    is_dry_run: bool,
+    failure: &'static str,
+}
+
+pub fn wrap(
+    context: &Context,
+    selection: &Selection,
+    more: &EntryFlags,
+    is_dry_run: bool,
+) -> Result<Outcomes> {
+    let (wrapper, inventory) = (
+        Wrapper::new(context, selection, is_dry_run, NOT_WRAPPED)?,
+        Inventory::take(selection, context.user)?,
+    );
+    check_dev_is_allowed(&wrapper.checker, more)?;
+    let plans = inventory.items.iter().map(|item| {
+        item.exemption().map_or(Ok(()), |why| Err(Outcome::left_alone(why)))?;
+        wrapper.plan(
+            item,
+            &EntryFlags::of(item)
+                .ok_or_else(|| Outcome::left_alone("it is wrapped by hand"))?
+                .and(more, item),
+        )
+    });
+    let plans = plans.collect();
+    Ok(wrapper.carry_out(inventory, plans))
+}
+
+pub(super) fn check_dev_is_allowed(checker: &EntryChecker<'_>, flags: &EntryFlags) -> Result<()> {
+    match checker.settings.locked_by.as_ref().filter(|_| flags.dev) {
+        Some(path) => bail!("--dev is not allowed: {} is locked; leave it out", path.display()),
+        None => Ok(()),
+    }
 }
 
 pub fn unwrap(context: &Context, selection: &Selection, is_dry_run: bool) -> Result<Outcomes> {
     let mut saved = SavedData::new(&context.home);
-    carry_out(context, selection, is_dry_run, "not unwrapped", |_, item| {
-        match item.server.is_wrapped() {
-            true => {
-                let result = if is_dry_run { "would unwrap" } else { "unwrapped" };
-                let mut outcome = Outcome::new(Mark::Good, result, "");
-                outcome.details = saved.left_in_store(item);
-                Ok((None, outcome))
-            }
-            false => Err(Outcome::left_alone(
-                item.launch.as_ref().err().map_or("it is not wrapped", String::as_str),
-            )),
+    let inventory = Inventory::take(selection, context.user)?;
+    if selection.names.is_empty() && selection.file.is_none() {
+        let is_wrapped = |path: &PathBuf| {
+            ConfigFile::open(path)
+                .and_then(|file| file.servers())
+                .is_ok_and(|all| all.iter().any(|it| it.is_wrapped()))
+        };
+        for path in context.home.wrapped_files().into_iter().filter(is_wrapped) {
+            context.user.notice(&format!(
+                "{} is still wrapped; run {}",
+                path.display(),
+                host_command("unwrap", None, Some(&path))
+            ));
         }
-    })
+    }
+    let plans = inventory.items.iter().map(|item| match item.server.is_wrapped() {
+        true => {
+            let result = if is_dry_run { "would unwrap" } else { "unwrapped" };
+            let mut outcome = Outcome::new(Mark::Good, result, "");
+            outcome.details = saved.left_in_store(item);
+            Ok((None, outcome))
+        }
+        false => Err(Outcome::left_alone(
+            item.launch.as_ref().err().map_or("it is not wrapped", String::as_str),
+        )),
+    });
+    let plans = plans.collect();
+    Ok(carry_out(context, inventory, plans, is_dry_run, "not unwrapped"))
 }
 
+/// `plans` has one for each of the inventory's servers.
 fn carry_out(
     Context { home, user }: &Context,
-    selection: &Selection,
+    mut inventory: Inventory,
+    plans: Vec<Plan>,
     is_dry_run: bool,
     failure: &'static str,
-    mut plan: impl FnMut(&Inventory, &Item) -> Plan,
-) -> Result<Outcomes> {
-    let mut inventory = Inventory::take(selection, *user)?;
+) -> Outcomes {
+    let mut all_plans = plans.into_iter();
     let (mut outcomes, mut backups, mut problems) = (Vec::new(), Vec::new(), Vec::new());
     for items in inventory.items.chunk_by(|one, next| one.server.file() == next.server.file()) {
-        let mut plans: Vec<Plan> = items.iter().map(|item| plan(&inventory, item)).collect();
+        let mut plans: Vec<Plan> = all_plans.by_ref().take(items.len()).collect();
         match edit_file(home, is_dry_run, items, &mut plans, failure) {
-            Ok(backup) => backups.extend(backup),
+            Ok(backup) => {
+                let named = items.first().filter(|_| backup.is_some() && inventory.file.is_some());
+                // It only makes later hints better.
+                let _ = named.map(|item| home.remember_wrapped_file(item.server.file()));
+                backups.extend(backup);
+            }
             Err(error) => {
                 user.error(&error);
                 problems.push(Redacted::scrub(error.to_string()));
@@ -84,7 +138,7 @@ fn carry_out(
         );
     }
     inventory.problems.extend(problems);
-    Ok(Outcomes { backups, ..Outcomes::new(inventory, outcomes) })
+    Outcomes { backups, ..Outcomes::new(inventory, outcomes) }
 }
 
 /// Returns the backup. A plan that cannot be carried out becomes the reason why.
@@ -114,67 +168,79 @@ fn edit_file(
     Ok(if is_dry_run { None } else { file.save(&home.data_dir().join("backups"))? })
 }
 
-fn plan_wrap(
-    checker: &EntryChecker<'_>,
-    program: &str,
-    is_dry_run: bool,
-    inventory: &Inventory,
-    item: &Item,
-) -> Plan {
-    let server = &item.server;
-    if let Some(why) = item.exemption() {
-        return Err(Outcome::left_alone(why));
-    } else if is_wrapped_by_hand(item) {
-        return Err(Outcome::left_alone("it is wrapped by hand"));
+impl<'a> Wrapper<'a> {
+    pub(super) fn new(
+        context: &'a Context,
+        selection: &Selection,
+        is_dry_run: bool,
+        failure: &'static str,
+    ) -> Result<Self> {
+        let checker = EntryChecker::reading_once(context, selection.read_flags)?;
+        Ok(Self {
+            context,
+            checker,
+            program: program::lasting_path(&context.home, is_dry_run)?,
+            is_dry_run,
+            failure,
+        })
     }
-    let failure = if server.is_wrapped() { "wrapped, but refused" } else { NOT_WRAPPED };
-    let failed = |error: anyhow::Error| Outcome::failed(failure, item, format!("{error:#}"));
-    let status = checker.if_wrapped(item).map_err(failed)?;
-    let mut how =
-        Wrapping { program: "mcp-probe".into(), flags: status.flags.clone(), env: Vec::new() };
-    // A project's file is other people's too, and paths of this machine mean nothing to them.
-    if !server.is_shared() {
-        how.env = state_variables(item).map_err(failed)?;
-        let working = server
-            .gate_program()
-            .filter(|path| Path::new(path).is_absolute() && Path::new(path).exists());
-        how.program = working.unwrap_or(program).into();
+
+    pub(super) fn carry_out(&self, inventory: Inventory, plans: Vec<Plan>) -> Outcomes {
+        carry_out(self.context, inventory, plans, self.is_dry_run, self.failure)
     }
-    let subject = match (status.basis(), is_dry_run) {
-        (Some((subject, _)), true) => subject.clone(),
-        _ => {
-            let installed = status.installed().map_err(failed)?;
-            installed.map_err(|reasons| refusal(failure, inventory, item, &reasons))?
+
+    /// Installs what the entry would start. A good outcome's message is the name of that.
+    pub(super) fn plan(&self, item: &Item, flags: &EntryFlags) -> Plan {
+        let (server, is_dry_run) = (&item.server, self.is_dry_run);
+        let failure = if server.is_wrapped() && self.failure == NOT_WRAPPED {
+            "wrapped, but refused"
+        } else {
+            self.failure
+        };
+        let failed = |error: anyhow::Error| Outcome::failed(failure, item, format!("{error:#}"));
+        let status = self.checker.if_wrapped(item, flags).map_err(failed)?;
+        let mut how =
+            Wrapping { program: "mcp-probe".into(), flags: status.flags.clone(), env: Vec::new() };
+        // A project's file is other people's too, and paths of this machine mean nothing to them.
+        if !server.is_shared() {
+            how.env = state_variables(item).map_err(failed)?;
+            how.env.iter_mut().for_each(|(_, path)| *path = server.portable(path));
+            let working = server
+                .gate_path()
+                .filter(|path| path.exists())
+                .and_then(|path| path.into_os_string().into_string().ok());
+            how.program = server.portable(working.as_ref().unwrap_or(&self.program));
         }
-    };
-    if server.is_wrapped_as(&how) {
-        return Err(Outcome::new(Mark::Good, "already wrapped", &subject.name));
+        how.env.extend(server.variables_to_pass_on());
+        if let Some(why) = server.objection_to(&how) {
+            return Err(Outcome::failed(failure, item, why));
+        }
+        let subject = match (status.basis(), is_dry_run) {
+            (Some((subject, _)), true) => subject.clone(),
+            _ => {
+                let installed = status.installed().map_err(failed)?;
+                installed.map_err(|reasons| refusal(failure, item, &reasons))?
+            }
+        };
+        if server.is_wrapped_as(&how) {
+            return Err(Outcome::new(Mark::Good, "already wrapped", &subject.name));
+        }
+        let mut outcome = Outcome::new(
+            Mark::Good,
+            if is_dry_run { "would wrap" } else { "wrapped" },
+            &subject.name,
+        );
+        if is_dry_run {
+            outcome.details.push(Redacted::scrub(
+                format!("behind {} exec {}", how.program, how.flags.join(" ")).trim_end(),
+            ));
+        }
+        outcome.details.extend(data_warning(&subject).into_iter().filter(|_| !server.is_wrapped()));
+        Ok((Some(how), outcome))
     }
-    let mut outcome =
-        Outcome::new(Mark::Good, if is_dry_run { "would wrap" } else { "wrapped" }, &subject.name);
-    if is_dry_run {
-        outcome.details.push(Redacted::scrub(
-            format!("behind {} exec {}", how.program, how.flags.join(" ")).trim_end(),
-        ));
-    }
-    outcome.details.extend(data_warning(&subject).into_iter().filter(|_| !server.is_wrapped()));
-    Ok((Some(how), outcome))
 }
 
-/// Flags that `wrap` does not write are the user's choice, and are not rewritten.
-fn is_wrapped_by_hand(item: &Item) -> bool {
-    let flags = item.launch.iter().flat_map(|launch| &launch.exec_flags);
-    let is_ours = |flag: &String| ["--server", "--renew", &item.series].contains(&flag.as_str());
-    item.server.is_wrapped()
-        && (item.server.gate_program().is_none() || !flags.into_iter().all(is_ours))
-}
-
-fn refusal(
-    result: &'static str,
-    inventory: &Inventory,
-    item: &Item,
-    reasons: &[Reason],
-) -> Outcome {
+fn refusal(result: &'static str, item: &Item, reasons: &[Reason]) -> Outcome {
     let Some(reason) = reasons.first() else {
         return Outcome::new(Mark::Bad, result, "it would be refused");
     };
@@ -189,7 +255,7 @@ fn refusal(
             String::new()
         };
         outcome.details =
-            vec![Redacted::scrub(format!("run {} first{unless}", inventory.command("attest")))];
+            vec![Redacted::scrub(format!("run {} first{unless}", item.command("attest")))];
     }
     outcome
 }

@@ -2,7 +2,7 @@
 
 use crate::hosts::{
     folders::children,
-    host::{Host, USUAL},
+    host::{Host, Owner, USUAL},
     variables::Variables,
 };
 
@@ -25,4 +25,18 @@ pub(super) const HOST: Host = Host {
     },
     variables: Variables::None,
     ..USUAL
+};
+
+/// Each has the manifest of an `.mcpb`, whose `server` holds one launch.
+pub(super) const EXTENSIONS: Host = Host {
+    owner: Owner::Administrator,
+    user_files: |folders| {
+        let installed = (HOST.user_files)(folders)
+            .into_iter()
+            .flat_map(|config| children(&config.with_file_name("Claude Extensions")));
+        installed.map(|root| root.join("manifest.json")).collect()
+    },
+    servers_key: "server",
+    name_key: Some("name"),
+    ..HOST
 };

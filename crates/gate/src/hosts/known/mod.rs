@@ -3,6 +3,7 @@
 mod claude_code;
 mod claude_desktop;
 mod codex;
+mod copilot;
 mod cursor;
 mod gemini;
 mod opencode;
@@ -22,4 +23,11 @@ pub(super) static ALL: &[&Host] = &[
     &codex::HOST,
     &gemini::HOST,
     &opencode::HOST,
+    &copilot::HOST,
+    &claude_desktop::EXTENSIONS,
+    &claude_code::PLUGINS,
+    &claude_code::MANAGED,
+    &codex::PLUGINS,
+    &gemini::EXTENSIONS,
+    &gemini::SYSTEM,
 ];

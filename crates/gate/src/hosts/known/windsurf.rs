@@ -1,4 +1,4 @@
-//! Windsurf.
+//! Windsurf, which is now Devin Desktop.
 
 use crate::hosts::{
     host::{Host, USUAL},
@@ -7,7 +7,15 @@ use crate::hosts::{
 
 pub(super) const HOST: Host = Host {
     id: "windsurf",
-    user_files: |folders| vec![folders.home.join(".codeium/windsurf/mcp_config.json")],
+    user_files: |folders| {
+        let devin =
+            if cfg!(windows) { folders.applications() } else { folders.xdg_config() }.join("devin");
+        vec![
+            folders.home.join(".codeium/windsurf/mcp_config.json"),
+            devin.join("mcp_config.json"),
+            devin.join("config.json"),
+        ]
+    },
     variables: Variables::Editor,
     url_keys: &["serverUrl", "url"],
     ..USUAL

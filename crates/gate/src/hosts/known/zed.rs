@@ -10,6 +10,8 @@ pub(super) const HOST: Host = Host {
     user_files: |folders| {
         let folder = if cfg!(windows) {
             folders.applications().join("Zed")
+        } else if cfg!(target_os = "macos") {
+            folders.home.join(".config/zed")
         } else {
             folders.xdg_config().join("zed")
         };

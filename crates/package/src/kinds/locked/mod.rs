@@ -7,6 +7,7 @@ mod checked_lock;
 mod fetch;
 mod install_dir;
 mod installation;
+mod newest;
 mod npm;
 mod pypi;
 mod receipt_lock;
@@ -97,6 +98,10 @@ impl Kind for Request {
 
     fn tags(&self, subject: &Subject) -> Option<Vec<String>> {
         self.tags_of(&subject.name.package())
+    }
+
+    fn newest(&self, invocation: Invocation<'_>, package: &Literal) -> Result<Option<Literal>> {
+        newest::newest(invocation, self, package)
     }
 
     fn first_choices<'a>(&self, releases: &[&'a Literal]) -> Vec<&'a Literal> {

@@ -97,7 +97,8 @@ impl<'a> Npm<'a> {
     /// Fields of the registry's description of `spec`.
     pub(super) fn view(&self, spec: &str, fields: &[&str]) -> Result<Vec<Value>> {
         let mut npm = self.command("view");
-        npm.args(["--json", "--", spec]).args(fields);
+        // Someone is waiting, and npm's own retries take over a minute.
+        npm.args(["--json", "--fetch-retries=0", "--fetch-timeout=20000", "--", spec]).args(fields);
         Ok(match serde_json::from_str(&self.run(npm, &format!("listing {spec}"))?) {
             Ok(Value::Array(items)) => items,
             one => one.into_iter().collect(),

@@ -72,6 +72,18 @@ pub(super) fn releases(install_dir: &InstallDir<'_>, name: &str) -> Result<Vec<R
     Ok(versions.iter().filter_map(Value::as_str).map(release).collect())
 }
 
+pub(super) fn tagged(
+    install_dir: &InstallDir<'_>,
+    name: &str,
+    tag: &str,
+) -> Result<Option<String>> {
+    let node =
+        install_dir.invocation.programs().find_beside(&install_dir.request.launcher, "node")?;
+    let versions = Npm::new(install_dir, &node, install_dir.staging.path())?
+        .view(&format!("{name}@{tag}"), &["version"])?;
+    Ok(versions.first().and_then(Value::as_str).map(str::to_owned))
+}
+
 pub(super) fn resolve(install_dir: &InstallDir<'_>) -> Result<(Box<dyn CheckedLock>, Runtime)> {
     let (request, runtime) =
         (install_dir.request, find_node(install_dir.invocation, install_dir.request)?);

@@ -1,0 +1,11 @@
+//! GitHub Copilot CLI.
+
+use crate::hosts::host::{Host, USUAL};
+
+pub(super) const HOST: Host = Host {
+    id: "copilot",
+    user_files: |folders| {
+        vec![folders.named_by("COPILOT_HOME", ".copilot").join("mcp-config.json")]
+    },
+    ..USUAL
+};

@@ -1,0 +1,126 @@
+//! What a wrapped entry needs in order to start in its host, and what would stop it.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+use mcp_probe_store::sources::READ_TOKEN_VARIABLE;
+
+use super::{
+    folders::Folders,
+    host::{Owner, Passing},
+    rules::Matcher,
+    server::{Server, Target},
+    variables::Variables,
+    wrap::Wrapping,
+};
+
+/// What `exec` needs in order to reach a source or a URL.
+const NETWORK_VARIABLES: &str = "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy SSL_CERT_FILE SSL_CERT_DIR";
+
+/// These serve the `host` commands only.
+#[doc(hidden)]
+impl Server {
+    pub fn is_plugins(&self) -> bool {
+        self.origin.host.owner == Owner::Plugin
+    }
+
+    /// Whether an administrator or the host writes its file, and the user did not name that file.
+    pub fn is_managed(&self) -> bool {
+        self.origin.host.owner == Owner::Administrator && !self.origin.was_named
+    }
+
+    /// The flags of `exec` as written, but for headers.
+    pub fn exec_flags(&self) -> &[String] {
+        self.gate().map_or(&[], |gate| &gate.flags)
+    }
+
+    /// The variables that its host passes on because the entry lists them.
+    pub fn passed_variables(&self) -> &[String] {
+        self.read.as_ref().map_or(&[], |(launch, _)| &launch.passed)
+    }
+
+    /// Where its host would look for `mcp-probe`, if that is a path.
+    pub fn gate_path(&self) -> Option<PathBuf> {
+        Some(PathBuf::from(self.expanded(self.gate_program()?))).filter(|path| path.is_absolute())
+    }
+
+    /// The value that `wrap` gave a variable, as its host would fill it in.
+    pub fn gate_variable(&self, name: &str) -> Option<String> {
+        self.gate()?.env.iter().find(|(key, _)| key == name).map(|(_, value)| self.expanded(value))
+    }
+
+    /// `path` with its host's word for the home folder, so that the config also works in another home.
+    pub fn portable(&self, path: &str) -> String {
+        let home = match self.origin.host.variables {
+            _ if !cfg!(unix) => None,
+            Variables::None => None,
+            Variables::Braced | Variables::Shell => Some("${HOME}"),
+            Variables::Editor => Some("${env:HOME}"),
+            Variables::OpenCode => Some("{env:HOME}"),
+        };
+        let folder = Some(Folders::of_user().home).filter(|home| home.parent().is_some());
+        let rest = folder.and_then(|folder| Path::new(path).strip_prefix(folder).ok());
+        // Only a known host is sure to fill in a variable.
+        home.zip(rest)
+            .filter(|_| self.host() != "other")
+            .map_or(path.to_owned(), |(home, rest)| format!("{home}/{}", rest.display()))
+    }
+
+    /// The variables that are set here, that `exec` needs, and that its host would keep back. Each refers to itself.
+    pub fn variables_to_pass_on(&self) -> Vec<(String, String)> {
+        let kept_back = match self.origin.host.passing {
+            Passing::All => Vec::new(),
+            Passing::AllButSecrets => vec![READ_TOKEN_VARIABLE],
+            Passing::Listed => NETWORK_VARIABLES.split(' ').chain([READ_TOKEN_VARIABLE]).collect(),
+        };
+        let is_needed =
+            |name: &&str| env::var_os(name).is_some() || self.gate_variable(name).is_some();
+        kept_back
+            .into_iter()
+            .filter(is_needed)
+            .map(|name| (name.to_owned(), format!("${name}")))
+            .collect()
+    }
+
+    /// Why its host would not start it as it should, if it were wrapped in this way.
+    pub fn objection_to(&self, how: &Wrapping) -> Option<String> {
+        if let Some((_, other)) =
+            self.rules.merged.iter().find(|(name, _)| *name == self.place.name)
+        {
+            return Some(format!(
+                "its host merges it with the entry of that name in {}, which a wrap would break\nrename one of the two",
+                other.display()
+            ));
+        }
+        let launch = match self.configured().ok()?.target {
+            Target::Command(words) => [vec!["--".into()], words].concat(),
+            Target::Url { url, .. } => vec![url],
+        };
+        let words =
+            [vec![self.expanded(&how.program), "exec".into()], how.flags.clone(), launch].concat();
+        (!self.rules.allows(&self.place.name, &Matcher::Command(words.clone()))).then(|| {
+            format!(
+                "its host's allowedMcpServers would no longer match it\nfirst add this there: {}",
+                serde_json::json!({ "serverCommand": words })
+            )
+        })
+    }
+
+    /// Why it does not run as its user means it to, though it is wrapped.
+    pub fn fault_of_wrapping(&self) -> Option<String> {
+        let gate = self.gate()?;
+        if !self.is_allowed_bare() {
+            return Some(
+                "its host's settings forbid it, but do not see it behind the gate\nunwrap it"
+                    .into(),
+            );
+        }
+        self.objection_to(&Wrapping {
+            program: self.gate_program()?.into(),
+            flags: gate.flags.clone(),
+            env: Vec::new(),
+        })
+    }
+}

@@ -1,0 +1,251 @@
+//! Probes servers as they are configured, side by side, and signs with the local key.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use mcp_probe_attest::{
+    Confining, PreparedServer, ProbeEnvironment, SavedLaunch, SigningKey, any_launch_of,
+};
+use mcp_probe_gate::hosts::{Configured, Target};
+use mcp_probe_package as package;
+use mcp_probe_probe::{Overrides, Purpose, Report, ServerSpec, listed};
+use mcp_probe_receipt::{Claims, Literal, Receipt, Redacted, SandboxTerms, Status};
+
+use super::{
+    entry_status::EntryChecker, inventory::Item, outcome::Outcome, side_by_side::side_by_side,
+};
+use crate::{Context, exec::ReadFlags, history, probe::watched, readings};
+
+/// Time for a person to log in on the page that a bridge such as mcp-remote opens.
+const LOGIN_WAIT: Duration = Duration::from_secs(120);
+/// A server starts slowly while others do too.
+const CROWDED_START: Duration = Duration::from_secs(30);
+
+pub struct AttestChoice {
+    /// Sign without asking, even when a server has changed.
+    pub yes: bool,
+    pub timeout: Option<u64>,
+    pub exclude: Vec<String>,
+    pub allow_scripts: Vec<String>,
+    pub confining: Confining,
+}
+
+pub(super) struct Prober<'a> {
+    pub(super) context: &'a Context,
+    pub(super) checker: EntryChecker<'a>,
+    choice: &'a AttestChoice,
+    key: SigningKey,
+    /// What an outcome calls a server that gets no receipt.
+    pub(super) failure: &'static str,
+    /// Whether to settle for less where nothing more can be had: a catalog only, or a list with no call.
+    pub(super) settles: bool,
+}
+
+/// A probe that has run, and is not signed yet.
+pub(super) struct Probed {
+    pub(super) prepared: PreparedServer,
+    pub(super) report: Report,
+    pub(super) claims: Claims,
+    pub(super) earlier: Option<Receipt>,
+}
+
+impl<'a> Prober<'a> {
+    pub(super) fn new(
+        context: &'a Context,
+        read_flags: ReadFlags,
+        choice: &'a AttestChoice,
+        failure: &'static str,
+    ) -> Result<Self> {
+        let key = SigningKey::local(&context.home, |text| context.user.notice(&text))?;
+        Ok(Self {
+            context,
+            checker: EntryChecker::new(context, read_flags)?,
+            choice,
+            key,
+            failure,
+            settles: false,
+        })
+    }
+
+    /// One answer for each job, in order. A server that several hosts start in the same way is probed once.
+    pub(super) fn probe_all(
+        &self,
+        jobs: &[(&Item, SandboxTerms)],
+    ) -> Result<Vec<Result<Arc<Probed>, Outcome>>> {
+        let mut first_of_series = HashMap::new();
+        let origins = Vec::from_iter(jobs.iter().enumerate().map(|(index, (item, sandbox))| {
+            let first = *first_of_series.entry(&item.series).or_insert(index);
+            if jobs[first].0.is_same_launch(item) && jobs[first].1 == *sandbox {
+                first
+            } else {
+                index
+            }
+        }));
+        let distinct = Vec::from_iter((0..jobs.len()).filter(|index| origins[*index] == *index));
+        let prepared = side_by_side(&distinct, |index| {
+            let (item, sandbox) = &jobs[*index];
+            self.prepare(item, sandbox)
+        });
+        let ready = Vec::from_iter(prepared.iter().flatten().map(|(server, _)| server));
+        let mut reports = watched::probe_all(&ready, None, self.context.user)?.into_iter();
+        let mut answers = HashMap::new();
+        for (index, prepared) in distinct.into_iter().zip(prepared) {
+            let probed = prepared.and_then(|(prepared, earlier)| {
+                let report =
+                    reports.next().ok_or_else(|| anyhow::anyhow!("the probe gave no report"))?;
+                Ok(Arc::new(Probed {
+                    claims: prepared.claims(&report, None),
+                    prepared,
+                    report,
+                    earlier,
+                }))
+            });
+            answers.insert(
+                index,
+                probed.map_err(|error| {
+                    Outcome::failed(self.failure, jobs[index].0, format!("{error:#}"))
+                }),
+            );
+        }
+        Ok(origins.iter().filter_map(|origin| answers.get(origin).cloned()).collect())
+    }
+
+    /// Why it must not be signed. A passing outage would otherwise stop a server that worked until now.
+    pub(super) fn objection(&self, item: &Item, probed: &Probed) -> Option<Outcome> {
+        match probed.report.overall_status {
+            Status::Fail => Some(self.failed(item, &probed.report)),
+            _ => probed
+                .prepared
+                .change_during_probe()
+                .map(|why| Outcome::failed(self.failure, item, why)),
+        }
+    }
+
+    pub(super) fn sign(&self, Probed { prepared, claims, .. }: &Probed) -> Result<()> {
+        let home = &self.context.home;
+        home.receipts().put(&self.key.sign_claims(claims)?)?;
+        readings::link(home, &prepared.spec().server);
+        Ok(SavedLaunch::keep(home, prepared, None, &claims.statement)?)
+    }
+
+    fn prepare(
+        &self,
+        item: &Item,
+        sandbox: &SandboxTerms,
+    ) -> Result<(PreparedServer, Option<Receipt>)> {
+        let Context { home, user } = self.context;
+        let configured = item.launch.as_ref().map_err(|why| anyhow::anyhow!("{why}"))?;
+        if !configured.missing.is_empty() {
+            let missing = listed(&Vec::from_iter(&configured.missing), ", ");
+            anyhow::bail!(
+                "it needs {missing}\nprovide that here, as its host would, and attest again"
+            );
+        }
+        let launch =
+            any_launch_of(&item.declaration(configured)).map_err(mcp_probe_attest::Error::from)?;
+        let earlier = history::earlier(home, &self.checker.settings.policy, &launch, &item.series)?;
+        let own = earlier.as_ref().filter(|receipt| self.checker.is_local(receipt.signer()));
+        // Otherwise only the user's own earlier choice lets a command be pinned by its words.
+        let was_catalog_only = own
+            .zip(launch.catalog_only_subject())
+            .is_some_and(|(receipt, words)| receipt.statement().digest.matches(&words.digest));
+        let environment = ProbeEnvironment::new(home, Some(&self.key), self.choice.confining)
+            .with_sandbox(&self.checker.settings, sandbox)
+            .allowing_catalog_only(self.settles || was_catalog_only);
+        let mut spec = self.spec(item, configured)?;
+        spec.forgives_outages = self.settles || sandbox.is_on;
+        let options = self.package_options(
+            item,
+            own.filter(|receipt| history::is_of_series(receipt, &item.series)),
+        );
+        let prepared = PreparedServer::prepare(&environment, spec, &options)?;
+        prepared
+            .notices()
+            .iter()
+            .for_each(|notice| user.notice(&format!("{}: {notice}", item.server.name())));
+        Ok((prepared, earlier))
+    }
+
+    fn spec(&self, item: &Item, configured: &Configured) -> Result<ServerSpec> {
+        let (timeout, user) = (self.choice.timeout, self.context.user);
+        let overrides = Overrides { timeout_ms: timeout, ..Overrides::default() };
+        let mut spec = ServerSpec::new(item.declaration(configured), &overrides, Purpose::Attest)?;
+        configured.secrets.iter().for_each(|secret| spec.add_secret(secret));
+        spec.connect_timeout = Some(CROWDED_START).filter(|_| self.settles && timeout.is_none());
+        if user.is_present() {
+            let (name, is_quiet) = (Redacted::scrub(item.server.name().raw()), self.settles);
+            spec.connect_timeout = Some(LOGIN_WAIT).filter(|_| timeout.is_none());
+            // Where many start at once, only a page to log in on is worth a line.
+            spec.stderr_echo = Some(Arc::new(move |line| {
+                if !is_quiet || line.as_str().contains("authorize") {
+                    user.hears(&name, &line);
+                }
+            }));
+        }
+        Ok(spec)
+    }
+
+    /// `own` is the user's own last receipt: what another signer left out or ran is not the user's choice.
+    fn package_options(&self, item: &Item, own: Option<&Receipt>) -> package::Options {
+        let own = own.and_then(|receipt| receipt.statement().readiness());
+        let or_earlier = |given: &[String], earlier: Option<&Vec<Literal>>| match given {
+            [] => {
+                earlier.into_iter().flatten().map(|text| text.package().raw().to_owned()).collect()
+            }
+            given => given.to_vec(),
+        };
+        package::Options {
+            exclude: or_earlier(&self.choice.exclude, own.map(|own| &own.excluded)),
+            allow_scripts: or_earlier(
+                &self.choice.allow_scripts,
+                own.and_then(|own| Some(&own.lock.as_ref()?.allowed_scripts)),
+            ),
+            // A project's config may lie in the tree that it starts, and `wrap` is about to edit it.
+            outputs: vec![item.server.file().to_owned()],
+        }
+    }
+
+    fn failed(&self, item: &Item, report: &Report) -> Outcome {
+        let issue = report
+            .checks
+            .iter()
+            .find(|check| check.status == Status::Fail)
+            .and_then(|check| check.issue.as_ref());
+        let has_no_credentials = matches!(&item.launch, Ok(Configured { target: Target::Url { headers, .. }, .. }) if headers.is_empty());
+        if has_no_credentials
+            && report
+                .checks
+                .iter()
+                .any(|check| check.issue.as_ref().is_some_and(|it| it.code == "HANDSHAKE_AUTH"))
+        {
+            return Outcome::left_alone(format!(
+                "it asks for a login; to protect it, first run {}",
+                item.login_command()
+            ));
+        }
+        let why = report.observation().first_failure().unwrap_or_else(|| "the probe failed".into());
+        let mut outcome = Outcome::failed(self.failure, item, why);
+        let last_words = &report.stderr[report.stderr.len().saturating_sub(5)..];
+        outcome
+            .details
+            .extend(last_words.iter().map(|line| Redacted::scrub(format!("stderr: {line}"))));
+        outcome.details.extend(issue.map(|issue| issue.hint.clone()));
+        outcome
+    }
+}
+
+/// Such as `9 tools, 3 calls passed`.
+pub(super) fn coverage(claims: &Claims) -> String {
+    let Some(observation) = claims.statement.readiness().map(|readiness| &readiness.observation)
+    else {
+        return String::new();
+    };
+    let calls = match observation.passed_calls().count() {
+        0 => "listed only".into(),
+        passed => format!("{} passed", mcp_probe_probe::counted(passed, "call")),
+    };
+    let names = std::collections::BTreeSet::from_iter(
+        observation.catalog.tools.iter().map(|tool| &tool.name),
+    );
+    format!("{}, {calls}", mcp_probe_probe::counted(names.len(), "tool"))
+}
