@@ -3,6 +3,7 @@
 //! Each `check` panics when an invariant breaks, and says whether the input got as far as the
 //! invariant that matters most. `tests/tests/fuzz` runs them on every seed.
 
+pub mod advisory;
 pub mod bundle;
 pub mod guard;
 pub mod launch;

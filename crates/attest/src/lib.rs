@@ -4,6 +4,7 @@
 
 mod ci;
 mod environment;
+mod isolation;
 pub mod keyless;
 mod keys;
 mod prepared_server;
@@ -13,6 +14,8 @@ mod saved_launch;
 mod watch;
 
 pub use environment::{Confining, ProbeEnvironment};
+#[doc(hidden)]
+pub use isolation::Isolation;
 pub use keys::{KeyOrigin, SigningKey};
 pub use prepared_server::{PreparedServer, any_launch_of, launch_of};
 #[allow(deprecated)]

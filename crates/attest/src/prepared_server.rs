@@ -100,6 +100,24 @@ impl PreparedServer {
         )
     }
 
+    /// Bytes that the caller has installed.
+    pub(crate) fn installed(
+        environment: &ProbeEnvironment,
+        spec: ServerSpec,
+        packages: Packages,
+        prepared: package::Prepared,
+    ) -> Result<Self, Error> {
+        let package::Prepared { subject, entry_point_is_default, lock, runnable, .. } = prepared;
+        let launch = launch_of(&spec.server)?;
+        Self::new(
+            environment,
+            spec,
+            launch,
+            packages,
+            Bytes { subject, entry_point_is_default, lock, runnable, tags: None, earlier: None },
+        )
+    }
+
     /// The bytes and lock of an earlier receipt, for a renewal.
     pub fn reopen(
         environment: &ProbeEnvironment,

@@ -201,6 +201,14 @@ impl Packages {
         launch.kind.newest(self.invocation_of(launch), &running.package())
     }
 
+    /// The versions of a package, oldest first, each with its time of publication if the registry says.
+    #[doc(hidden)]
+    pub fn dates(&self, package: &str) -> Result<Vec<(String, Option<mcp_probe_receipt::Time>)>> {
+        let mut environment = Environment::new(std::env::current_dir().at(Path::new("."))?);
+        environment.drop_loaders();
+        locked::dates(self.invocation(&environment, &[]), package)
+    }
+
     /// Removes damaged copies, and those of locks not in `keep`. Servers' data stays.
     pub fn gc(&self, keep: &[Sha256]) -> Result<Collected> {
         Store::new(&self.root).collect(keep)
@@ -249,6 +257,14 @@ fn offering_catalog_only(launch: &Launch, error: Error) -> Error {
 }
 
 impl Prepared {
+    /// The files that its own package ships, each by its path in the package. A link is left out.
+    #[doc(hidden)]
+    pub fn own_files(&self) -> Result<Vec<(String, PathBuf)>> {
+        match (&self.lock, self.runnable.as_ref().and_then(Runnable::directory)) {
+            (Some(lock), Some(files)) => locked::own_files(lock, files),
+            _ => Ok(Vec::new()),
+        }
+    }
     /// Refuses an npm or Python package that holds a private key of the kind that signs receipts.
     ///
     /// A package file can still be mended, so all of it is searched. In a published package, and in

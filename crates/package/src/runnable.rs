@@ -78,6 +78,27 @@ impl Runnable {
         command
     }
 
+    /// The same server with another home, working directory and `variables`, and with nothing that leads back to the user's.
+    #[doc(hidden)]
+    pub fn moved_to(
+        mut self,
+        home: &Path,
+        cwd: &Path,
+        variables: &std::collections::BTreeMap<String, String>,
+    ) -> Self {
+        for (name, _) in std::env::vars_os() {
+            let name = name.to_string_lossy();
+            // A proxy's address may hold a password, and would hide the hosts that the server asks for.
+            if name.starts_with("XDG_") || name.to_ascii_uppercase().ends_with("_PROXY") {
+                self.environment.unset(&name);
+            }
+        }
+        variables.iter().for_each(|(name, value)| self.environment.set(name, value));
+        self.environment.set("HOME", home);
+        self.environment.cwd = cwd.to_owned();
+        self
+    }
+
     /// The program and its arguments. The server's own are among them, and may hold secrets.
     pub fn argv(&self) -> Vec<String> {
         let words = std::iter::once(self.program.as_os_str())

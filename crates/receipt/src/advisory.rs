@@ -1,6 +1,11 @@
 //! One record in the OSV format, and which releases it is about.
 
-use std::fmt;
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap},
+    fmt,
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -65,6 +70,34 @@ impl Advisory {
             severity: severity(&record),
             affected: items(&record["affected"]).filter_map(Affected::read).collect(),
         }))
+    }
+
+    /// Each of `releases` with each record that affects it, worst first. A record counts once, however many places gave it.
+    pub fn affecting<'a>(
+        records: &'a [Arc<Self>],
+        releases: impl IntoIterator<Item = &'a Literal>,
+    ) -> Vec<(&'a Literal, &'a Self)> {
+        let mut by_package: HashMap<_, Vec<_>> = HashMap::new();
+        for release in releases {
+            by_package
+                .entry(Purl::parse(release.raw()).map(Purl::package))
+                .or_default()
+                .push(release);
+        }
+        let mut found = Vec::new();
+        for record in records {
+            let named =
+                record.packages().filter_map(|package| by_package.get(&Some(package))).flatten();
+            found.extend(
+                named
+                    .filter(|release| record.affects(release))
+                    .map(|release| (*release, &**record)),
+            );
+        }
+        found.sort_by_key(|(release, it)| (Reverse(it.severity), *release, &it.id));
+        let mut seen = BTreeSet::new();
+        found.retain(|(release, it)| seen.insert((*release, &it.id)));
+        found
     }
 
     /// As purls without versions.

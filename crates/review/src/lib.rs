@@ -10,6 +10,8 @@ pub mod claim;
 #[doc(hidden)]
 pub mod differences;
 #[doc(hidden)]
+pub mod history;
+#[doc(hidden)]
 pub mod markdown;
 mod release_status;
 #[doc(hidden)]

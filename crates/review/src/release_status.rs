@@ -105,6 +105,19 @@ impl ReleaseStatus {
         }
     }
 
+    /// A pass does not stand if something that the policy needs could not be read.
+    #[doc(hidden)]
+    pub fn unless_undecided(self, why: Option<mcp_probe_receipt::Redacted>) -> Self {
+        match why.filter(|_| self.state.is_verified()) {
+            Some(why) => Self::refused(vec![Reason::new(
+                Code::PolicyUnmet,
+                why.as_str(),
+                "the service's log says why",
+            )]),
+            None => self,
+        }
+    }
+
     fn refused(reasons: Vec<Reason>) -> Self {
         let reasons = match Verdict::refused(reasons) {
             Verdict::Refused(reasons) => reasons,

@@ -3,6 +3,8 @@
 //! It keeps the receipts that its policy admits, and hands them back byte for byte. It holds no
 //! private key and vouches for nothing: clients verify everything again.
 
+mod advisories;
+mod advisory_desk;
 mod api;
 mod archive;
 mod database;

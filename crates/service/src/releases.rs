@@ -117,6 +117,7 @@ impl Service {
         }
         lines.extend(self.revoked_dependencies(&lines).await?);
         let (name, settings) = (subject.name.clone(), self.trust.settings());
+        let desk = self.advisories.clone();
         Ok(off_thread(move || {
             let (mut receipts, mut rejected) = (Vec::new(), Vec::<Reason>::new());
             for line in lines {
@@ -126,7 +127,16 @@ impl Service {
                     Err(reason) => rejected.push(reason),
                 }
             }
-            ReleaseStatus::judge(&name, &receipts, rejected, &settings.policy, now())
+            let locks = receipts
+                .iter()
+                .filter_map(|receipt| receipt.statement().readiness()?.lock.as_ref());
+            let locks =
+                locks.filter(|_| settings.policy.deny_advisories.is_some()).map(Lock::releases);
+            let known = desk.about(&settings, &Vec::from_iter(locks));
+            let mut policy = settings.policy.clone();
+            policy.advisories = known.records;
+            ReleaseStatus::judge(&name, &receipts, rejected, &policy, now())
+                .unless_undecided(known.unreadable)
         })
         .await)
     }

@@ -23,6 +23,7 @@ const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(25);
 impl Service {
     /// Answers requests until `stop` is ready.
     pub async fn serve(self: Arc<Self>, listener: TcpListener, limits: Limits, stop: impl Future) {
+        let following = tokio::spawn(Arc::clone(&self).follow_advisories());
         let router = api::router(self, limits);
         let (stopping, _) = watch::channel(());
         let mut stop = std::pin::pin!(stop);
@@ -48,6 +49,7 @@ impl Service {
             }
         }
         drop(listener);
+        following.abort();
         tracing::info!("shutting down");
         stopping.send_replace(());
         if tokio::time::timeout(SHUTDOWN_PATIENCE, stopping.closed()).await.is_err() {

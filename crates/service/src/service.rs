@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use mcp_probe_store::{Home, Overrides};
 
-use crate::{Error, database::Database, trust::Trust, verdict_cache::VerdictCache};
+use crate::{
+    Error, advisory_desk::AdvisoryDesk, database::Database, trust::Trust,
+    verdict_cache::VerdictCache,
+};
 
 /// An open database, and the policy that guards it.
 pub struct Service {
     pub(crate) database: Database,
     pub(crate) trust: Trust,
+    pub(crate) advisories: AdvisoryDesk,
     pub(crate) verdicts: VerdictCache,
 }
 
@@ -20,9 +24,10 @@ impl Service {
         home: Home,
         overrides: Overrides,
     ) -> Result<Arc<Self>, Error> {
+        let advisories = AdvisoryDesk::new(home.clone());
         let trust = Trust::load(home, overrides)?;
         let database = Database::open(database).await?;
-        Ok(Arc::new(Self { database, trust, verdicts: VerdictCache::default() }))
+        Ok(Arc::new(Self { database, trust, advisories, verdicts: VerdictCache::default() }))
     }
 
     /// Lets SQLite fold its log into the database file.

@@ -2,6 +2,7 @@
 //!
 //! It stores and finds. It never decides whether a server may start, and never sees a private key.
 
+mod advisories;
 mod allowances;
 mod home;
 mod journal;
@@ -11,6 +12,9 @@ pub mod sources;
 mod wrapped_files;
 
 use std::path::Path;
+
+#[doc(hidden)]
+pub use advisories::{Advisories, Releases};
 
 #[doc(hidden)]
 pub use allowances::Allowances;

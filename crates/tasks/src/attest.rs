@@ -7,7 +7,7 @@ use mcp_probe_attest::{
     Confining, Error, PreparedServer, ProbeEnvironment, SavedLaunch, SigningKey,
 };
 use mcp_probe_client::Server;
-use mcp_probe_package::Options;
+use mcp_probe_package::{Network, Options};
 use mcp_probe_probe::{Purpose, ServerSpec};
 use mcp_probe_receipt::{
     Claims, Evidence, Policy, Question, Receipt, Redacted, Role, SandboxTerms, Span, Verdict,
@@ -16,7 +16,7 @@ use mcp_probe_receipt::{
 use mcp_probe_store::{Overrides, Reach, Settings};
 
 use crate::{
-    Context, Ending, User,
+    Context, Ending, User, advisories,
     probe::{Findings, ProbeRequest, fleet, watched},
     readings, runtime,
     signing::{IssueChoice, Issued, Issuer},
@@ -157,8 +157,15 @@ fn warn_if_refused(Context { home, user }: &Context, receipt: &Receipt, key: Opt
     else {
         return;
     };
-    let Ok(settings) = Settings::load(home, &Overrides::default()) else { return };
+    let Ok(mut settings) = Settings::load(home, &Overrides::default()) else { return };
     let is_trusted_here = settings.policy.check_trusts(receipt.signer(), &statement.name).is_ok();
+    if let (Some(_), Some(lock)) = (settings.policy.deny_advisories, &readiness.lock) {
+        // The first start then has a service's answer, which it would not wait for.
+        let (records, unchecked) =
+            advisories::about(home, &settings, &[lock.releases()], Network::Online);
+        unchecked.iter().for_each(|line| user.notice(line));
+        settings.policy.advisories = records;
+    }
     let policy = match (key, &settings.locked_by) {
         _ if is_trusted_here => settings.policy,
         (_, Some(path)) => {

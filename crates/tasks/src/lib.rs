@@ -5,6 +5,7 @@
 
 #![doc(hidden)]
 
+mod advisories;
 pub mod archive;
 pub mod attest;
 pub mod audit;
@@ -21,6 +22,7 @@ pub mod probe;
 pub mod push;
 mod readings;
 pub mod renew;
+pub mod review;
 pub mod revoke;
 mod runtime;
 pub mod setup;

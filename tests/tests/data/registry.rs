@@ -50,8 +50,17 @@ impl Registry {
         if let Some(script) = script {
             manifest["scripts"] = json!({ "postinstall": script });
         }
+        self.publish_files(manifest, &[("server.js", SERVER)], None);
+    }
+
+    /// Publishes any package as the latest release, dated `time` if that is given.
+    pub fn publish_files(&self, mut manifest: Value, files: &[(&str, &str)], time: Option<&str>) {
+        let [name, version] =
+            ["name", "version"].map(|key| manifest[key].as_str().unwrap().to_owned());
+        let mut own = manifest.clone();
+        own.as_object_mut().unwrap().remove("_npmUser");
         let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
-        for (path, text) in [("package.json", &*manifest.to_string()), ("server.js", SERVER)] {
+        for (path, text) in [&[("package.json", &*format!("{own:#}\n"))], files].concat() {
             let mut header = tar::Header::new_ustar();
             header.set_size(text.len() as u64);
             header.set_mode(0o644);
@@ -67,7 +76,8 @@ impl Registry {
         let body = bodies.entry(format!("/{name}")).or_insert_with(|| b"{}".into());
         let mut releases: Value = serde_json::from_slice(body).unwrap();
         releases["name"] = name.into();
-        releases["versions"][version] = manifest;
+        releases["versions"][&version] = manifest;
+        time.into_iter().for_each(|time| releases["time"][&version] = time.into());
         releases["dist-tags"]["latest"] = version.into();
         *body = releases.to_string().into();
     }

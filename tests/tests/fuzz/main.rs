@@ -43,3 +43,8 @@ fn provenance() {
 fn redaction() {
     replay("redaction", checks::redaction::check);
 }
+
+#[test]
+fn advisory() {
+    replay("advisory", checks::advisory::check);
+}

@@ -43,11 +43,8 @@ fn the_schema_describes_every_verdict_and_the_modules_name_its_keys() {
             )
             .json()
     };
-    let mut verdicts = vec![
-        verify("-- ./server"),
-        verify("-- npx -y absent"),
-        verify("-- node -e 0"),
-    ];
+    let mut verdicts =
+        vec![verify("-- ./server"), verify("-- npx -y absent"), verify("-- node -e 0")];
     sandbox.run(&["attest", "--", "./server"]).succeeds();
     sandbox.run(&["attest", "--catalog-only", "--", "sh", "-c", "./server; true"]).succeeds();
     verdicts.push(

@@ -27,6 +27,9 @@ pub(crate) struct Args {
     /// Ask neither the policy's sources nor a registry about releases
     #[arg(long)]
     offline: bool,
+    /// Name the advisories in this OSV service, folder or zip, besides the policy's
+    #[arg(long, value_name = "URL|PATH")]
+    advisories: Option<String>,
     /// Exit 1 on a finding of these kinds; with no value, of any kind
     #[arg(long, value_name = "KINDS", value_delimiter = ',', num_args = 0..=1, value_parser = concern())]
     fail_on: Option<Vec<Concern>>,
@@ -42,8 +45,9 @@ fn concern() -> impl TypedValueParser<Value = Concern> {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<Ending> {
-    let Args { targets, hosts, offline, fail_on, output, trust } = args;
-    let request = AuditRequest { targets, hosts, offline, trust: trust.choice(), read_flags };
+    let Args { targets, hosts, offline, advisories, fail_on, output, trust } = args;
+    let trust = mcp_probe_tasks::trust::TrustChoice { advisories, ..trust.choice() };
+    let request = AuditRequest { targets, hosts, offline, trust, read_flags };
     let report = audit::audit(context, &request)?;
     match output {
         DocumentFormat::Terminal => render::reviews::audit(&report),

@@ -17,6 +17,7 @@ mod mistyped;
 mod probe;
 mod push;
 mod renew;
+mod review;
 mod revoke;
 mod serve;
 mod show;
@@ -82,6 +83,8 @@ enum Command {
     Show(show::Args),
     /// Say what changed between two receipts or releases
     Diff(diff::Args),
+    /// Try a package's releases in the sandbox, and say what changed in each
+    Review(review::Args),
     /// Report on a package's releases, a folder of receipts, a host or a fleet
     Audit(audit::Args),
     /// Send receipts to a receipt service
@@ -114,6 +117,7 @@ impl Command {
             Self::Trends(args) => trends::run(args),
             Self::Show(args) => show::run(args, &context()?),
             Self::Diff(args) => diff::run(args, &context()?),
+            Self::Review(args) => review::run(args, &context()?),
             Self::Audit(args) => audit::run(args, &context()?),
             Self::Push(args) => push::run(args, &context()?),
             Self::Serve(args) => serve::run(args, &context()?),

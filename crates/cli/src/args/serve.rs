@@ -36,6 +36,9 @@ pub(crate) struct Args {
     /// Behind a proxy, the header that it puts the client's address in, such as X-Forwarded-For
     #[arg(long, value_name = "NAME")]
     client_address_header: Option<String>,
+    /// Show the advisories in this OSV service, folder or zip, besides the policy's
+    #[arg(long, value_name = "URL|PATH")]
+    advisories: Option<String>,
     /// Write every receipt to FILE (- for stdout) as JSON Lines, and exit
     #[arg(long, value_name = "FILE", conflicts_with = "import")]
     export: Option<PathBuf>,
@@ -54,9 +57,10 @@ pub(crate) struct Args {
 
 pub(crate) fn run(mut args: Args, context: &Context) -> Result<Ending> {
     let home = context.home.clone();
-    let overrides = std::mem::take(&mut args.policy)
-        .choice(args.keys.clone(), args.trusted_root.clone())
-        .overrides()?;
+    let mut trust =
+        std::mem::take(&mut args.policy).choice(args.keys.clone(), args.trusted_root.clone());
+    trust.advisories = args.advisories.take();
+    let overrides = trust.overrides()?;
     let default = home.data_dir().join("service.db").to_string_lossy().into_owned();
     let database = args.database.clone().unwrap_or(default);
     if args.export.is_some() {

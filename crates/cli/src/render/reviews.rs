@@ -1,6 +1,10 @@
 //! An audit and the trends, on a terminal.
 
-use mcp_probe_review::{State, audit, trends};
+use mcp_probe_review::{
+    State, audit,
+    history::{self, Level},
+    trends,
+};
 
 use super::{
     output::{BAD, CAUTION, FAINT, GOOD, line},
@@ -36,6 +40,23 @@ fn print_with_states(table: Option<(String, Vec<String>)>, states: impl Iterator
         line(format_args!("{style}{mark}{style:#} {row}"));
     }
     line("");
+}
+
+pub(crate) fn history(report: &history::Report) {
+    for step in &report.steps {
+        line(history::text::heading(step));
+        for (level, text) in history::text::lines(step) {
+            let style = if level == Some(Level::Risk) { BAD } else { FAINT };
+            let mark = level.map_or("   |".into(), |level| level.to_string());
+            line(format_args!("  {style}{mark}{style:#}  {text}"));
+        }
+        line("");
+    }
+    report
+        .not_checked
+        .iter()
+        .for_each(|gap| line(format_args!("{CAUTION}not checked{CAUTION:#}  {gap}")));
+    line(history::text::totals(report));
 }
 
 pub(crate) fn trends(trends: &trends::Trends) {

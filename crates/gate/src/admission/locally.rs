@@ -1,6 +1,6 @@
 //! Finds the subjects that a launch may mean and the receipts about them, and asks the verdict.
 
-use std::{collections::HashSet, time::SystemTime};
+use std::{borrow::Cow, collections::HashSet, time::SystemTime};
 
 use mcp_probe_package::Launch;
 use mcp_probe_receipt::{
@@ -249,12 +249,16 @@ impl Gate {
         let is_past = self.options.at.is_some_and(|at| at < SystemTime::now().into());
         let question = if is_past { question.in_hindsight() } else { question };
         let question = if aim == Aim::Renew { question.for_renewal() } else { question };
+        let policy = match aim {
+            Aim::Renew => Cow::Borrowed(&self.settings.policy),
+            _ => self.policy_for(subject, &case.evidence)?,
+        };
         let ask = |evidence: &Evidence| {
             let mut evidence = evidence.clone();
             self.sources_answered_at(launch, aim, subject)
                 .into_iter()
                 .for_each(|t| evidence.set_sources_answered_at(t));
-            decide(&evidence, question, &self.settings.policy, self.now())
+            decide(&evidence, question, &policy, self.now())
         };
         let verdict = ask(&case.evidence);
         if !matches!(&verdict, Verdict::Refused(reasons) if reasons.iter().all(|r| r.code == Code::NoReceipt))

@@ -1,6 +1,7 @@
 //! From a launch to a decision.
 
 mod admitted;
+mod advisories;
 mod decision;
 mod gate;
 mod live;

@@ -9,7 +9,11 @@ use mcp_probe_receipt::{
 };
 use mcp_probe_store::sources::{Lookup, Sources};
 
-use super::{Decision, Error, Gate, locally::Aim};
+use super::{
+    Decision, Error, Gate,
+    advisories::{PATIENCE_FOR_ADVISORIES, releases},
+    locally::Aim,
+};
 
 const USUAL_INTERVAL: Span = Span::from_secs(3600);
 /// With nothing to start, waiting beats refusing. The hastiest host gives a server five seconds.
@@ -57,6 +61,20 @@ impl Gate {
             let known = decision.subject.as_ref().filter(|_| aim == Aim::Describe);
             decision = self.decide_locally(launch, aim, known, &news.unkept)?;
         }
+        let may_wait = aim == Aim::Describe || (aim == Aim::Start && decision.verified().is_none());
+        if may_wait && self.advisories_are_due(&decision) {
+            let patience =
+                if aim == Aim::Describe { PATIENCE_FOR_ADVISORIES } else { PATIENCE_WHEN_REFUSED };
+            news.notices.extend(self.asking_for_advisories(launch, &decision, patience)()?);
+            let known = decision.subject.as_ref().filter(|_| aim == Aim::Describe);
+            decision = self.decide_locally(launch, aim, known, &news.unkept)?;
+        }
+        news.notices.extend(
+            decision
+                .verified()
+                .filter(|_| aim != Aim::Renew)
+                .and_then(|it| self.unchecked_advisories(it)),
+        );
         decision.notices.extend(news.notices);
         if decision.reasons().iter().any(|reason| reason.code == Code::SubjectMismatch) {
             decision.notices.extend(self.packages.changes(launch));
@@ -74,10 +92,19 @@ impl Gate {
         decision: &Decision,
     ) -> Option<impl FnOnce() -> Result<Vec<Redacted>, Error> + Send + use<>> {
         let topics = self.due_topics(launch, Aim::Start, decision);
-        let gate = (!topics.is_empty()).then(|| self.clone())?;
+        let advisories = self
+            .advisories_are_due(decision)
+            .then(|| self.asking_for_advisories(launch, decision, PATIENCE_FOR_ADVISORIES));
+        let gate = (!topics.is_empty() || advisories.is_some()).then(|| self.clone())?;
+        let running =
+            decision.verified().and_then(|verified| releases(verified.receipt().statement()));
         Some(move || {
             let mut news = News::default();
             gate.ask(topics, PATIENCE_WHEN_REFUSED, &mut news)?;
+            if let Some(ask) = advisories {
+                news.notices.extend(ask()?);
+                news.notices.extend(running.and_then(|lock| gate.late_denial(&lock)));
+            }
             Ok(news.notices)
         })
     }

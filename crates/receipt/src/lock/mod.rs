@@ -2,12 +2,12 @@
 
 mod document;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{Advisory, Digests, JsonText, Literal, Sha256};
+use crate::{Digests, JsonText, Literal, Sha256};
 
 /// Everything needed to install the probed closure again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,16 +51,10 @@ impl Lock {
         Sha256::of(identity.to_string())
     }
 
-    /// Each pinned release with each of `advisories` that affects it.
+    /// Each pinned release, the root included.
     #[doc(hidden)]
-    pub fn advisories<'a>(
-        &'a self,
-        advisories: &'a [Arc<Advisory>],
-    ) -> impl Iterator<Item = (&'a Literal, &'a Advisory)> {
-        let releases = BTreeSet::from_iter(self.packages.iter().map(|package| &package.purl));
-        releases.into_iter().flat_map(move |purl| {
-            advisories.iter().filter(|it| it.affects(purl)).map(move |it| (purl, &**it))
-        })
+    pub fn releases(&self) -> BTreeSet<Literal> {
+        self.packages.iter().map(|package| package.purl.clone()).collect()
     }
 
     /// The packages other than the root.

@@ -2,8 +2,8 @@
 
 use super::{Question, claim::Claim};
 use crate::{
-    CallSource, Code, Demands, Denied, Digests, Literal, NO_CALL_PASSED, Policy, Readiness, Reason,
-    Span, Time, limits,
+    Advisory, CallSource, Code, Demands, Denied, Digests, Literal, NO_CALL_PASSED, Policy,
+    Readiness, Reason, Span, Time, limits,
 };
 
 pub(super) fn check(
@@ -34,7 +34,8 @@ fn check_advisories(readiness: &Readiness, policy: &Policy) -> Result<(), Reason
     let (Some(least), Some(lock)) = (policy.deny_advisories, &readiness.lock) else {
         return Ok(());
     };
-    let worst = lock.advisories(&policy.advisories).max_by_key(|(_, advisory)| advisory.severity);
+    let releases = lock.packages.iter().map(|package| &package.purl);
+    let worst = Advisory::affecting(&policy.advisories, releases).into_iter().next();
     match worst.filter(|(_, advisory)| advisory.severity >= least) {
         None => Ok(()),
         Some((package, advisory)) => Err(Reason::new(

@@ -82,6 +82,7 @@ pub enum Concern {
     NotChecked,
     OtherBytes,
     Refused,
+    Advisory,
     SignerChanged,
     NewAccess,
     BadReceipt,
@@ -93,10 +94,11 @@ pub enum Concern {
 }
 
 impl Concern {
-    pub const NAMES: [&str; 11] = [
+    pub const NAMES: [&str; 12] = [
         "not-checked",
         "other-bytes",
         "refused",
+        "advisory",
         "signer-changed",
         "new-access",
         "bad-receipt",

@@ -1,6 +1,7 @@
 //! The web pages. They are rendered here, run no script, and link only by relative URL, so that
 //! they work under any path of a proxy. `maud` escapes every value.
 
+mod advisories;
 mod badge;
 mod comparison;
 mod error;

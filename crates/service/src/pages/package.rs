@@ -35,6 +35,8 @@ pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> P
     }
     let latest = releases.first().ok_or_else(|| not_found("This package has no receipt here."))?;
 
+    let advisories =
+        super::advisories::section(&service, &all[..all.len().min(MOST_RELEASES)]).await?;
     let body = html! {
         div.title { h1 { (package) } (parts::standing_pill(&latest.standing)) }
         p.lead {
@@ -42,6 +44,7 @@ pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> P
             (parts::ago(latest.newest.time)) ". "
             a href=(href("v1/badge", &[("purl", package.raw())])) { "Badge" }
         }
+        (advisories)
         section.card { h2 { "Status and latency" } (plot::timeline(&history)) }
         section.card {
             h2 { "Releases" }

@@ -80,7 +80,7 @@ fn may_follow(first: &Url, next: &Url) -> bool {
     }
 }
 
-pub(super) fn body(response: Response, limit: usize) -> Result<Vec<u8>, String> {
+pub(crate) fn body(response: Response, limit: usize) -> Result<Vec<u8>, String> {
     read_body_blocking(response, limit).map_err(|error| match &error {
         BodyError::CutShort(cause) => format!("{error}: {}", innermost(cause)),
         _ => error.to_string(),
@@ -88,7 +88,7 @@ pub(super) fn body(response: Response, limit: usize) -> Result<Vec<u8>, String> 
 }
 
 /// The status, and the service's own words if it sent problem+json.
-pub(super) fn refusal(response: Response, token: Option<&str>) -> String {
+pub(crate) fn refusal(response: Response, token: Option<&str>) -> String {
     let status = response.status();
     let problem: Value =
         serde_json::from_slice(&body(response, 1 << 20).unwrap_or_default()).unwrap_or_default();
@@ -105,7 +105,7 @@ pub(super) fn refusal(response: Response, token: Option<&str>) -> String {
 }
 
 /// Without the URL, which may hold a secret.
-pub(super) fn cause(error: reqwest::Error) -> String {
+pub(crate) fn cause(error: reqwest::Error) -> String {
     if error.is_timeout() {
         return TOO_SLOW.into();
     }
@@ -118,7 +118,7 @@ fn innermost(error: &(dyn Error + 'static)) -> String {
 }
 
 /// `None` unless it starts with `http:` or `https:`.
-pub(super) fn web_url(text: &str) -> Option<Url> {
+pub(crate) fn web_url(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
@@ -130,7 +130,7 @@ pub(super) fn receipts_url(base: &Url) -> Url {
     url
 }
 
-pub(super) fn without_secrets(url: &Url) -> String {
+pub(crate) fn without_secrets(url: &Url) -> String {
     format!("{}{}", origin(url), url.path().trim_end_matches('/'))
 }
 

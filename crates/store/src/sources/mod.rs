@@ -4,7 +4,7 @@
 //! receipt store, and the verdict reads only the store. Everything here blocks, so call it outside
 //! any async runtime.
 
-mod http;
+pub(crate) mod http;
 mod intake;
 mod kinds;
 mod lookup;

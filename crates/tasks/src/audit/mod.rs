@@ -1,5 +1,6 @@
 //! `audit`: collects receipts and machines' reports, and has them judged.
 
+mod advisories;
 mod registry;
 mod targets;
 
@@ -18,7 +19,7 @@ pub fn audit(context: &Context, request: &AuditRequest) -> Result<Report> {
         settings.sources.clear();
     }
     let mut report = Report::new(runtime::now());
-    let policy = settings.policy.clone();
+    let (mut policy, named) = (settings.policy.clone(), settings.clone());
     let material = Collector {
         context,
         request,
@@ -27,9 +28,13 @@ pub fn audit(context: &Context, request: &AuditRequest) -> Result<Report> {
         material: Material::default(),
     }
     .collect()?;
+    let advisories =
+        advisories::Checker::new(&context.home, &named, request.offline, &material.bundles);
+    policy.advisories = advisories.for_verdicts(&mut report);
     releases::audit(material.bundles, &policy, &mut report);
     material.packages.iter().for_each(|name| registry::audit(&context.home, name, &mut report));
     fleet::audit(material.machines, &mut report);
+    advisories.add_findings(&mut report);
     report.sort();
     Ok(report)
 }

@@ -19,6 +19,7 @@ pub struct TrustChoice {
     pub policy: Option<PathBuf>,
     pub max_age: Option<Span>,
     pub trusted_root: Option<PathBuf>,
+    pub advisories: Option<String>,
 }
 
 impl TrustChoice {
@@ -45,6 +46,7 @@ impl TrustChoice {
         }
         overrides.policy_file.clone_from(&self.policy);
         overrides.max_age = self.max_age;
+        overrides.advisories.clone_from(&self.advisories);
         overrides.trusted_root.clone_from(&self.trusted_root);
         Ok(overrides)
     }

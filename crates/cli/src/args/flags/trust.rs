@@ -54,6 +54,7 @@ impl PolicyOptions {
             policy,
             max_age,
             trusted_root,
+            advisories: None,
         }
     }
 }

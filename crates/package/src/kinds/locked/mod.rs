@@ -9,6 +9,7 @@ mod install_dir;
 mod installation;
 mod newest;
 mod npm;
+mod own_files;
 mod pypi;
 mod receipt_lock;
 mod releases;
@@ -22,13 +23,16 @@ use mcp_probe_receipt::{
     AttestedRelease, Binding, Literal, Lock, Redacted, Statement, Subject, Verified,
 };
 
-pub(crate) use self::releases::{publication, releases};
 use self::{
     checked_lock::CheckedLock,
     install_dir::InstallDir,
     installation::{Installation, copy_name},
     receipt_lock::{read_lock, verified_lock},
     runtime::Runtime,
+};
+pub(crate) use self::{
+    own_files::own_files,
+    releases::{dates, publication, releases},
 };
 use super::{arguments, invocation::Invocation, kind::Kind};
 use crate::{

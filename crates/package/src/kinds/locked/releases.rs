@@ -1,6 +1,6 @@
 //! Every published version of a package, so that an audit can name those with no receipt.
 
-use mcp_probe_receipt::{Literal, Purl};
+use mcp_probe_receipt::{Literal, Purl, Time};
 
 use super::{fetch, install_dir::InstallDir, npm, pypi};
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     spec::{Ecosystem, Publication, Release, Request},
 };
 
-pub(crate) fn releases(invocation: Invocation<'_>, package: &str) -> Result<Vec<Release>> {
+fn request_for(package: &str) -> Result<Request> {
     let (ecosystem, name) = match package.split_once('/') {
         Some(("pkg:npm", name)) => (Ecosystem::Npm, name),
         Some(("pkg:pypi", name)) => (Ecosystem::Pypi, name),
@@ -24,6 +24,27 @@ pub(crate) fn releases(invocation: Invocation<'_>, package: &str) -> Result<Vec<
     };
     let mut request = Request::new(ecosystem, "");
     request.add_root(name)?;
+    Ok(request)
+}
+
+pub(crate) fn dates(
+    invocation: Invocation<'_>,
+    package: &str,
+) -> Result<Vec<(String, Option<Time>)>> {
+    let (request, mut all) = (request_for(package)?, Vec::new());
+    for root in &request.roots {
+        all.extend(match request.ecosystem {
+            Ecosystem::Npm => npm::dates(&InstallDir::new(invocation, &request)?, &root.name)?,
+            Ecosystem::Pypi => pypi::dates(invocation.environment, &root.name)?,
+        });
+    }
+    all.sort_by_cached_key(|(version, _)| request.ecosystem.version(version));
+    Ok(all)
+}
+
+pub(crate) fn releases(invocation: Invocation<'_>, package: &str) -> Result<Vec<Release>> {
+    let request = request_for(package)?;
+    let ecosystem = request.ecosystem;
     let mut releases = Vec::new();
     for root in &request.roots {
         releases.extend(match ecosystem {

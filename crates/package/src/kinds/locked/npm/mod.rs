@@ -8,7 +8,7 @@ mod tarball;
 
 use std::{collections::BTreeMap, fs, path::Path};
 
-use mcp_probe_receipt::{Digests, Literal, Lock, LockedPackage};
+use mcp_probe_receipt::{Digests, Literal, Lock, LockedPackage, Time};
 use serde_json::{Value, json};
 
 use self::{cli::Npm, document::Document};
@@ -82,6 +82,23 @@ pub(super) fn tagged(
     let versions = Npm::new(install_dir, &node, install_dir.staging.path())?
         .view(&format!("{name}@{tag}"), &["version"])?;
     Ok(versions.first().and_then(Value::as_str).map(str::to_owned))
+}
+
+pub(super) fn dates(
+    install_dir: &InstallDir<'_>,
+    name: &str,
+) -> Result<Vec<(String, Option<Time>)>> {
+    let node = install_dir.invocation.programs().find("node", "")?;
+    let npm = Npm::new(install_dir, &node, install_dir.staging.path())?;
+    // With `name`, at least two fields are there, and npm then answers with an object.
+    let package = npm.view(name, &["name", "versions", "time"])?.pop().unwrap_or_default();
+    let dated = |version: &str| {
+        (version.to_owned(), package["time"][version].as_str().and_then(|time| time.parse().ok()))
+    };
+    let versions = package["versions"]
+        .as_array()
+        .map_or(std::slice::from_ref(&package["versions"]), Vec::as_slice);
+    Ok(versions.iter().filter_map(Value::as_str).map(dated).collect())
 }
 
 pub(super) fn resolve(install_dir: &InstallDir<'_>) -> Result<(Box<dyn CheckedLock>, Runtime)> {

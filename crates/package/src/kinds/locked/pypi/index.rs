@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
-use mcp_probe_receipt::{Digests, Sha256, limits::SETTINGS_BYTES};
+use mcp_probe_receipt::{Digests, Sha256, Time, limits::SETTINGS_BYTES};
 use pep440_rs::Version;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -25,6 +25,8 @@ pub(super) struct IndexFile {
     pub(super) version: Version,
     pub(super) is_wheel: bool,
     pub(super) is_yanked: bool,
+    /// Only the JSON form has it.
+    uploaded_at: Option<Time>,
     pub(super) digest: Option<Sha256>,
     /// This and `provenance` may be relative to the page.
     pub(super) link: String,
@@ -45,6 +47,7 @@ impl IndexFile {
             version: wheel
                 .or_else(|| name.strip_suffix(".tar.gz")?.rsplit('-').next()?.parse().ok())?,
             name: name.to_owned(),
+            uploaded_at: None,
             is_yanked,
             digest: digest.and_then(|hex| hex.parse().ok()),
             link: link.to_owned(),
@@ -64,6 +67,16 @@ pub(crate) fn releases(environment: &Environment, name: &str) -> Result<Vec<Rele
     let release =
         |(version, digests): (Version, _)| Release { version: version.to_string(), digests };
     Ok(versions.into_iter().map(release).collect())
+}
+
+/// The versions that have a wheel, each with the time of its last one.
+pub(crate) fn dates(environment: &Environment, name: &str) -> Result<Vec<(String, Option<Time>)>> {
+    let mut versions = BTreeMap::new();
+    for file in list(environment, name, DEADLINE)?.1.into_iter().filter(|file| file.is_wheel) {
+        let time = versions.entry(file.version).or_insert(None);
+        *time = file.uploaded_at.max(*time);
+    }
+    Ok(versions.into_iter().map(|(version, time)| (version.to_string(), time)).collect())
 }
 
 /// The address of the project's page, and its files.
@@ -89,13 +102,17 @@ fn files(page: &str) -> Vec<IndexFile> {
     if let Ok(json) = serde_json::from_str::<Value>(page) {
         let file = |file: &Value| {
             let is_yanked = file["yanked"] == true || file["yanked"].is_string();
-            IndexFile::new(
+            let listed = IndexFile::new(
                 file["filename"].as_str()?,
                 file["url"].as_str().unwrap_or_default(),
                 file["hashes"]["sha256"].as_str(),
                 file["provenance"].as_str(),
                 is_yanked,
-            )
+            )?;
+            Some(IndexFile {
+                uploaded_at: file["upload-time"].as_str().and_then(|time| time.parse().ok()),
+                ..listed
+            })
         };
         return json["files"].as_array().into_iter().flatten().filter_map(file).collect();
     }

@@ -118,3 +118,23 @@ pub(super) fn commands(root: &str, files: &Path) -> Result<Vec<String>> {
     }
     Ok(commands)
 }
+
+/// What the wheel of `root` holds, without its metadata.
+pub(crate) fn own_files(root: &str, files: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let (site, mut own) = (files.join(site_packages(files)?), Vec::new());
+    for installed in Distribution::all_in(&site)?.iter().filter(|installed| installed.name == root)
+    {
+        for path in installed.record()? {
+            let is_metadata =
+                path.split('/').next().is_some_and(|folder| folder.ends_with(".dist-info"));
+            let file = site.join(&path);
+            if !is_metadata
+                && crate::files::listing::is_contained(&path)
+                && file.symlink_metadata().is_ok_and(|it| it.is_file())
+            {
+                own.push((path, file));
+            }
+        }
+    }
+    Ok(own)
+}

@@ -21,7 +21,8 @@ use self::{
     wheel::{Distribution, WheelName},
 };
 pub(super) use self::{
-    index::releases,
+    index::{dates, releases},
+    installed::own_files,
     publication::publication,
     wheel::{purl_of, read_wheel_name},
 };

@@ -1,0 +1,14 @@
+//! What `review` finds from each release of a package to the next.
+
+mod code;
+mod release;
+mod report;
+mod signs;
+mod step;
+pub mod text;
+
+pub use self::{
+    release::{Contents, Examined, Origin},
+    report::{Finding, Level, Report, Step, Topic},
+    step::step,
+};
