@@ -91,7 +91,9 @@ impl ProbeEnvironment {
     /// The store, with install scripts confined like the server itself.
     pub fn packages(&self) -> Packages {
         // Made on first use: most starts install nothing.
-        let (environment, confiner) = (self.clone(), OnceLock::new());
+        let (mut environment, confiner) = (self.clone(), OnceLock::new());
+        // An install makes no file in the working directory, so a key there can be hidden from it.
+        environment.protected.hidden.extend(self.exposed_key.clone());
         let packages = Packages::new(self.home.packages_dir());
         let packages =
             if self.allows_catalog_only { packages.allowing_catalog_only() } else { packages };

@@ -332,6 +332,8 @@ fn a_source_distribution_is_built_confined_from_pinned_files() {
         Sha256::of(bytes)
     };
     index.publish(&Wheel::server("1.0", &["old"]));
+    // It needs no build, and uvx would not take it.
+    index.publish(&Wheel::server("0.9", &["dep"]));
     let key = author.path("ci.key");
     let digest = publish_source(&format!(
         "try: open({key:?})\nexcept OSError: pass\nelse: raise Exception('read the key')"
@@ -354,4 +356,12 @@ fn a_source_distribution_is_built_confined_from_pinned_files() {
         .sh(&format!("mcp-probe exec {UVX}"))
         .refuses("SUBJECT_MISMATCH");
     assert!(!author.path("ran").exists());
+
+    index.publish(&Wheel { file_name: "broken-1.0.tar.gz".into(), bytes: b"no archive".into() });
+    index.publish(&Wheel::server("2.0", &["broken"]));
+    index
+        .machine()
+        .attest(UVX)
+        .says("acme-crm@2.0 needs a dependency that cannot be built here")
+        .says("acme-crm@0.9");
 }

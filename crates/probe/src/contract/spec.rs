@@ -81,6 +81,13 @@ impl ServerSpec {
         Self::with_variables(server, Variables::default(), overrides, purpose)
     }
 
+    /// For drafting a sidecar. It still knows which values came from `${NAME}`, and so are secrets.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_sidecar(&self) -> Self {
+        Self { sidecar: Ok(None), ..self.clone() }
+    }
+
     /// Whether `--call-all` was given.
     pub fn calls_all(&self) -> bool {
         self.call_all

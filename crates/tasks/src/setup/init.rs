@@ -4,10 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 use mcp_probe_attest::{Confining, PreparedServer, ProbeEnvironment};
-use mcp_probe_probe::{
-    Config, Declaration, Draft, Overrides, Purpose, Report, ServerSpec, SidecarChoice, Transport,
-    discover,
-};
+use mcp_probe_probe::{Config, Draft, Overrides, Purpose, Report, ServerSpec, Transport, discover};
 use mcp_probe_receipt::{Observed, Redactor, Status};
 use mcp_probe_store::Home;
 use serde_json::{Value, json};
@@ -104,8 +101,7 @@ fn discover_watched(spec: &ServerSpec) -> Result<Option<(Report, Found)>> {
     let Ok(home) = Home::discover() else { return Ok(None) };
     let environment = ProbeEnvironment::new(&home, None, Confining::On);
     // The sidecar is yet to be written.
-    let server = Declaration { sidecar: SidecarChoice::None, ..spec.server.clone() };
-    let spec = ServerSpec::new(server, &Overrides::default(), Purpose::Report)?;
+    let spec = spec.without_sidecar();
     let prepared = PreparedServer::prepare(&environment, spec, &Default::default());
     let Some(prepared) = prepared.ok().filter(|it| it.observed().is_some()) else {
         return Ok(None);

@@ -147,14 +147,16 @@ impl Kind for Request {
     fn identify(
         &self,
         invocation: Invocation<'_>,
-        _statements: &[&Statement],
+        statements: &[&Statement],
         _depth: Depth,
     ) -> Result<Vec<Subject>> {
         let found = match (&self.file, self.ecosystem) {
             (Some(file), Ecosystem::Npm) => vec![(npm::purl_of(file)?, both_digests(file)?)],
             (Some(file), Ecosystem::Pypi) => vec![(pypi::purl_of(file)?, sha256_of(file)?.into())],
             (None, Ecosystem::Npm) => npm::identify(&InstallDir::new(invocation, self)?)?,
-            (None, Ecosystem::Pypi) => vec![pypi::identify(&InstallDir::new(invocation, self)?)?],
+            (None, Ecosystem::Pypi) => {
+                vec![pypi::identify(&InstallDir::new(invocation, self)?, statements)?]
+            }
         };
         Ok(found.iter().map(|(purl, digest)| self.subject(purl, *digest)).collect())
     }

@@ -158,6 +158,9 @@ impl Uv<'_> {
     /// Unpacks one package, without its dependencies, into a new directory.
     pub(super) fn unpack(&self, requirement: &str) -> Result<PathBuf> {
         let target = self.install_dir.staging.path().join("unpacked");
+        if target.exists() {
+            fs::remove_dir_all(&target).at(&target)?;
+        }
         let mut uv = self.installer(self.python, requirement)?;
         uv.arg("--target").arg(&target);
         run(uv, "fetching the package").map(|_| target)

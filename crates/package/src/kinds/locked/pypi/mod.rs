@@ -10,7 +10,7 @@ mod wheel;
 
 use std::{collections::BTreeSet, path::Path};
 
-use mcp_probe_receipt::{Digests, Literal, Lock, LockedPackage, Redacted};
+use mcp_probe_receipt::{Digests, Literal, Lock, LockedPackage, Redacted, Statement};
 use pep440_rs::{Operator, Version, VersionSpecifiers};
 use serde_json::{Value, json};
 
@@ -36,6 +36,7 @@ use crate::{
     files::{digests::sha256_of, listing::Entry},
     kinds::invocation::Invocation,
     process::{installer, names, shebang::FileHead},
+    progress,
     runnable::Runnable,
     spec::{Request, Requirement, pypi},
 };
@@ -45,13 +46,22 @@ pub(super) const FORMAT: &str = "python-wheels-v1";
 /// uv supports no older Python 3.
 const LOWEST_MINOR: u64 = 8;
 
-pub(super) fn identify(install_dir: &InstallDir<'_>) -> Result<(Literal, Digests)> {
+pub(super) fn identify(
+    install_dir: &InstallDir<'_>,
+    statements: &[&Statement],
+) -> Result<(Literal, Digests)> {
     let (runtime, mut root) = choose_root(install_dir)?;
     let uv = Uv { install_dir, python: &runtime.path };
-    // We resolve from wheels alone. The launcher does not, and would build a newer release.
+    // Nothing may be built yet. That a release can be is known only from a statement about it.
+    let is_known =
+        |newer: &Package| statements.iter().any(|statement| statement.name == newer.purl());
+    let mut would_build = would_build_newer(&uv, &root)?;
+    if would_build && let Some(newer) = newer_wheel(&uv, &root)?.filter(is_known) {
+        root = newer;
+        would_build = would_build_newer(&uv, &root)?;
+    }
     let Package { name, version, .. } = &root;
-    let newer = format!("{}\n{name}>={version},!={version}\n", requirements(install_dir, None));
-    if uv.needs_source(&newer)? {
+    if would_build {
         return Err(Error::unbound(
             format!(
                 "{} would build a release of {name} newer than {version} from source",
@@ -68,9 +78,46 @@ pub(super) fn identify(install_dir: &InstallDir<'_>) -> Result<(Literal, Digests
 
 pub(super) fn resolve(install_dir: &InstallDir<'_>) -> Result<(Box<dyn CheckedLock>, Runtime)> {
     install_dir.file.iter().try_for_each(|file| wheel::check_size(file))?;
-    let (runtime, mut root) = choose_root(install_dir)?;
+    let (runtime, root) = choose_root(install_dir)?;
     let uv = Uv { install_dir, python: &runtime.path };
-    let declared = pin_wheel(&uv, &mut root)?;
+    // From wheels alone, uv falls back to a release that is older than the one that uvx starts.
+    if install_dir.file.is_none()
+        && let Ok(Some(newer)) = newer_wheel(&uv, &root)
+        && would_build_newer(&uv, &root).unwrap_or(false)
+    {
+        let purl = newer.purl();
+        match lock(&uv, &runtime, newer) {
+            Ok(document) => return Ok((Box::new(document), runtime)),
+            Err(error) => progress::report(&format!(
+                "{purl} needs a dependency that cannot be built here, so {} is taken: {error}",
+                root.version
+            )),
+        }
+    }
+    Ok((Box::new(lock(&uv, &runtime, root)?), runtime))
+}
+
+/// Whether the launcher would take a release after `root`, by building it or a dependency from source.
+fn would_build_newer(uv: &Uv<'_>, Package { name, version, .. }: &Package) -> Result<bool> {
+    uv.needs_source(&format!(
+        "{}\n{name}>={version},!={version}\n",
+        requirements(uv.install_dir, None)
+    ))
+}
+
+/// The newest release that has a wheel, whatever its dependencies have, if that is after `root`.
+fn newer_wheel(uv: &Uv<'_>, root: &Package) -> Result<Option<Package>> {
+    let pylock = uv.compile(&requirements(uv.install_dir, None), &[WHEELS_ONLY, "--no-deps"])?;
+    let is_newer = |package: &Package| package.name == root.name && package.version > root.version;
+    Ok(read_pylock(&pylock, None, &BTreeSet::new())?
+        .into_iter()
+        .find(is_newer)
+        .map(|newer| Package { marker: None, ..newer }))
+}
+
+fn lock(uv: &Uv<'_>, runtime: &Runtime, mut root: Package) -> Result<Document> {
+    let install_dir = uv.install_dir;
+    let declared = pin_wheel(uv, &mut root)?;
     let requirements = requirements(install_dir, Some(&root.version));
 
     // A package may claim an older Python than its dependencies allow.
@@ -82,7 +129,7 @@ pub(super) fn resolve(install_dir: &InstallDir<'_>) -> Result<(Box<dyn CheckedLo
         let flags = ["--universal", "--python-version", &python];
         // Nothing is built while a higher Python may do with wheels.
         let compiled = match minor > ours {
-            true => builder.compile(&uv, &root.name, &requirements, &flags),
+            true => builder.compile(uv, &root.name, &requirements, &flags),
             false => uv.compile(&requirements, &[&[WHEELS_ONLY][..], &flags].concat()),
         };
         match compiled {
@@ -100,7 +147,7 @@ pub(super) fn resolve(install_dir: &InstallDir<'_>) -> Result<(Box<dyn CheckedLo
     let document =
         Document { root: name, lowest_python, extras, packages, build_tools: builder.tools };
     document.check().map_err(|fault| Error::unbound(fault, "tell the package's publisher"))?;
-    Ok((Box::new(document), runtime))
+    Ok(document)
 }
 
 /// The release that uvx would take, with its wheels for this platform, and the Python to run it on.

@@ -10,7 +10,11 @@ use super::{
     document::{Package, read_pylock},
     installed,
 };
-use crate::{error::Result, progress, spec::pypi};
+use crate::{
+    error::{At as _, Result},
+    progress,
+    spec::pypi,
+};
 
 const BUILD_TOOLS: &str = "setuptools\nwheel\n";
 /// Each is found by one more resolution. Real servers have one or two.
@@ -62,6 +66,10 @@ impl Builder {
 /// Gives the Python of a new environment that holds `tools`.
 pub(super) fn install_tools(uv: &Uv<'_>, tools: &[Package], folder: &str) -> Result<PathBuf> {
     let venv = uv.install_dir.staging.path().join(folder);
+    // A newer release may have been tried first.
+    if venv.exists() {
+        std::fs::remove_dir_all(&venv).at(&venv)?;
+    }
     uv.install(&venv, &tools.iter().map(|tool| tool.requirement(None)).collect::<String>())?;
     Ok(installed::python_in(&venv))
 }
