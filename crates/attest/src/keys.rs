@@ -127,6 +127,12 @@ impl SigningKey {
         self.sign_claims(&statement.clone().into())
     }
 
+    /// Signs a machine's report on its servers.
+    #[doc(hidden)]
+    pub fn sign_report(&self, report: &serde_json::Value) -> Result<Bundle, Error> {
+        Ok(Bundle::sign_report(report, &self.key)?)
+    }
+
     /// The same, for a statement with its optional keys.
     pub fn sign_claims(&self, claims: &Claims) -> Result<Receipt, Error> {
         let bundle = Bundle::sign_payload(&claims.to_payload()?, &self.key)?;

@@ -27,6 +27,7 @@ pub mod policy_text;
 mod purl;
 mod reason;
 mod redact;
+mod report;
 mod signed;
 mod signer;
 mod statement;

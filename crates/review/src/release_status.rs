@@ -3,7 +3,8 @@
 use std::fmt;
 
 use mcp_probe_receipt::{
-    Code, Evidence, Literal, Policy, Question, Reason, Receipt, Role, Sha256, Time, Verdict, decide,
+    Code, Evidence, Literal, Policy, Predicate, Question, Reason, Receipt, Revocation, Role,
+    Sha256, Time, Verdict, decide, limits,
 };
 use serde::Serialize;
 
@@ -76,7 +77,6 @@ impl ReleaseStatus {
         policy: &Policy,
         now: Time,
     ) -> Self {
-        let trusted = || receipts.iter().filter(|r| policy.check_trusts(r.signer(), name).is_ok());
         let launch =
             receipts.iter().filter(|r| r.statement().name == *name).max_by_key(|receipt| {
                 let statement = receipt.statement();
@@ -84,12 +84,16 @@ impl ReleaseStatus {
                 (policy.check_trusts(receipt.signer(), name).is_ok(), is_default, statement.time())
             });
         let Some(subject) = launch.and_then(|receipt| receipt.statement().subject()) else {
-            let is_revoked = trusted().any(|receipt| receipt.statement().readiness().is_none());
-            let (code, message, hint) = match is_revoked {
-                true => (Code::Revoked, "its signer revoked it", "use another version"),
-                false => (Code::NoReceipt, "it has no receipt", "probe it with mcp-probe attest"),
+            let counts = |receipt: &&Receipt| {
+                policy.is_revoker(receipt.signer())
+                    || policy.check_trusts(receipt.signer(), name).is_ok()
             };
-            return Self::refused([rejected, vec![Reason::new(code, message, hint)]].concat());
+            let revoked =
+                receipts.iter().filter(counts).find_map(|receipt| revoked("it", receipt, policy));
+            let reason = revoked.unwrap_or_else(|| {
+                Reason::new(Code::NoReceipt, "it has no receipt", "probe it with mcp-probe attest")
+            });
+            return Self::refused([rejected, vec![reason]].concat());
         };
         let mut evidence = Evidence::default();
         receipts.iter().for_each(|receipt| evidence.add(receipt.clone(), Role::MayPass));
@@ -118,7 +122,25 @@ impl ReleaseStatus {
         }
     }
 
-    fn refused(reasons: Vec<Reason>) -> Self {
+    /// The next moment at which time alone may change what [`Self::judge`] says of these receipts.
+    #[doc(hidden)]
+    pub fn next_change(receipts: &[Receipt], policy: &Policy, now: Time) -> Option<Time> {
+        let probes = receipts.iter().filter_map(|receipt| receipt.statement().readiness());
+        let moments = probes.flat_map(|probe| {
+            policy.rules.iter().flat_map(|rule| {
+                let by_policy = probe.probed_at.plus(rule.demands.max_age);
+                let (start, end) = (
+                    probe.probed_at.as_millis(),
+                    probe.expires_at.map_or(by_policy, |it| it.min(by_policy)).as_millis(),
+                );
+                let skew = limits::CLOCK_SKEW_SECONDS.cast_signed() * 1000;
+                [start - skew, start, end - (end - start) / 4, end.saturating_add(1)]
+            })
+        });
+        moments.filter(|moment| *moment > now.as_millis()).min().map(Time::from_millis)
+    }
+
+    pub(crate) fn refused(reasons: Vec<Reason>) -> Self {
         let reasons = match Verdict::refused(reasons) {
             Verdict::Refused(reasons) => reasons,
             Verdict::Verified(_) => Vec::new(),
@@ -126,4 +148,15 @@ impl ReleaseStatus {
         let state = reasons.first().map_or(State::Refused, |first| State::refused_for(first.code));
         Self { state, reasons, verified_by: None, is_listed_only: false }
     }
+}
+
+/// What a revocation says. `None` for a probe.
+pub(crate) fn revoked(what: &str, receipt: &Receipt, policy: &Policy) -> Option<Reason> {
+    let Predicate::Revocation(Revocation { revoked_at, reason }) = &receipt.statement().predicate
+    else {
+        return None;
+    };
+    let message =
+        format!("{} revoked {what} at {revoked_at}: {reason}", policy.label(receipt.signer()));
+    Some(Reason::new(Code::Revoked, message, "use another version of this server"))
 }

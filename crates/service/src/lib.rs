@@ -10,6 +10,8 @@ mod archive;
 mod database;
 mod error;
 mod limits;
+mod lineage;
+mod machines;
 mod pages;
 mod problem;
 mod query;

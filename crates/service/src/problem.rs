@@ -16,6 +16,10 @@ pub(crate) struct Problem {
     retry_after: Option<u64>,
 }
 
+/// Marks a response as a problem, so that a browser can be shown a page in its place.
+#[derive(Clone)]
+pub(crate) struct Detail(pub(crate) Redacted);
+
 impl Problem {
     pub(crate) fn new(status: StatusCode, detail: impl AsRef<str>) -> Self {
         let detail = Redacted::scrub(detail).shortened(1000);
@@ -24,6 +28,11 @@ impl Problem {
 
     pub(crate) fn bad_request(detail: impl AsRef<str>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, detail)
+    }
+
+    /// Keeps the reason's own hint.
+    pub(crate) fn about_a_report(reason: Reason) -> Self {
+        Self { reason: Some((reason.code, reason.hint.clone())), ..reason.into() }
     }
 
     pub(crate) fn retry_after(self, seconds: u64) -> Self {
@@ -66,6 +75,7 @@ impl IntoResponse for Problem {
         }
         let kind = [(header::CONTENT_TYPE, "application/problem+json")];
         let mut response = (self.status, kind, body.to_string()).into_response();
+        response.extensions_mut().insert(Detail(self.detail));
         if let Some(seconds) = self.retry_after {
             response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(seconds));
         }

@@ -27,6 +27,7 @@ impl Service {
         let advisories = AdvisoryDesk::new(home.clone());
         let trust = Trust::load(home, overrides)?;
         let database = Database::open(database).await?;
+        database.add_missing_texts().await?;
         Ok(Arc::new(Self { database, trust, advisories, verdicts: VerdictCache::default() }))
     }
 

@@ -6,6 +6,7 @@ use std::{
 };
 
 use mcp_probe_receipt::{Bundle, Code, Reason, Receipt, TrustedSigner};
+use mcp_probe_review::audit::fleet::Machine;
 use mcp_probe_store::{Home, Overrides, Settings};
 
 use crate::{Error, runtime::now};
@@ -46,6 +47,16 @@ impl Trust {
         })
     }
 
+    /// Reads a machine's report. Its key may have been added a moment ago.
+    pub(crate) fn admit_report(&self, bundle: &Bundle) -> Result<Machine, Reason> {
+        Machine::signed(bundle, &self.settings().policy).or_else(|reason| match reason.code {
+            Code::UntrustedSigner => {
+                Machine::signed(bundle, &self.no_older_than(Duration::ZERO).policy)
+            }
+            _ => Err(reason),
+        })
+    }
+
     /// The policy's name for a key, or else `signer` itself.
     pub(crate) fn label(&self, signer: &str) -> String {
         let named = self.keys().into_iter().find(|(id, _)| id == signer);
@@ -60,7 +71,12 @@ impl Trust {
 
     fn keys(&self) -> Vec<(String, String)> {
         let settings = self.settings();
-        let signers = settings.policy.rules.iter().flat_map(|rule| &rule.signers);
+        let signers = settings
+            .policy
+            .rules
+            .iter()
+            .flat_map(|rule| &rule.signers)
+            .chain(&settings.policy.revokers);
         signers
             .filter_map(|signer| match signer {
                 TrustedSigner::Key { key, label } => {

@@ -5,12 +5,12 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use mcp_probe_receipt::{Sha256, Span, Time};
+use mcp_probe_receipt::{Redacted, Sha256, Span, Time};
 use mcp_probe_review::ReleaseStatus;
 
 use crate::{database::Package, runtime::now, summary::Summary};
 
-/// A push or a change of policy ends a remembered verdict at once; this covers the passing of time.
+/// A push, a change of policy or a receipt's ageing ends a remembered verdict at once; this covers the rest.
 const REMEMBERED_FOR: Span = Span::from_secs(600);
 
 #[derive(Clone)]
@@ -18,6 +18,10 @@ pub(crate) struct Release {
     /// Its newest probe, or its revocation if it has none.
     pub(crate) newest: Summary,
     pub(crate) standing: ReleaseStatus,
+    /// Tells it from other servers of the same name.
+    pub(crate) label: Option<Redacted>,
+    /// Its other releases that are revoked, where it stands for them all.
+    pub(crate) revoked: Vec<Summary>,
 }
 
 /// The verdict on each package's latest release, since each costs some signature checks.
@@ -28,21 +32,27 @@ struct Remembered {
     package: Package,
     policy: Sha256,
     until: Time,
-    release: Release,
+    releases: Vec<Release>,
 }
 
 impl VerdictCache {
-    pub(crate) fn get(&self, package: &Package, policy: Sha256) -> Option<Release> {
+    pub(crate) fn get(&self, package: &Package, policy: Sha256) -> Option<Vec<Release>> {
         let verdicts = self.lock();
         let known = verdicts.get(&package.key)?;
-        (known.package == *package && known.policy == policy && now() <= known.until)
-            .then(|| known.release.clone())
+        (known.package == *package && known.policy == policy && now() < known.until)
+            .then(|| known.releases.clone())
     }
 
-    pub(crate) fn insert(&self, package: &Package, policy: Sha256, release: Release) {
+    pub(crate) fn insert(
+        &self,
+        package: &Package,
+        policy: Sha256,
+        changes_at: Option<Time>,
+        releases: Vec<Release>,
+    ) {
         let usual = now().plus(REMEMBERED_FOR);
-        let until = release.standing.verified_by.map_or(usual, |(_, until)| until.min(usual));
-        let known = Remembered { package: package.clone(), policy, until, release };
+        let until = changes_at.map_or(usual, |time| time.min(usual));
+        let known = Remembered { package: package.clone(), policy, until, releases };
         self.lock().insert(package.key.clone(), known);
     }
 

@@ -9,7 +9,7 @@ use mcp_probe_package::{Depth, Network, Packages};
 use mcp_probe_receipt::{
     Bundle, Digests, Literal, Lock, Predicate, Redacted, Revocation, Statement,
 };
-use mcp_probe_store::{Home, Reach};
+use mcp_probe_store::{Home, Overrides, Reach, Settings};
 
 use crate::{
     Context, lookup,
@@ -34,6 +34,21 @@ pub fn revoke(
         Statement { name, digest, predicate: Predicate::Revocation(revocation.clone()) }.into()
     };
     issuer.issue(subjects.into_iter().map(revoke).collect())
+}
+
+/// Whose receipts the revocations withdraw, by this machine's policy, and how they reach others.
+pub fn reach(context: &Context, issued: &Issued) -> &'static str {
+    let settings = Settings::load(&context.home, &Overrides::default());
+    match settings.is_ok_and(|settings| {
+        issued.receipts.iter().all(|receipt| settings.policy.is_revoker(receipt.signer()))
+    }) {
+        true => {
+            "this signer is among the policy's revokers, so this refuses every signer's receipts; it reaches other hosts by import or a source"
+        }
+        false => {
+            "this withdraws only this signer's receipts, unless a host's policy has it among its revokers; it reaches other hosts by import or a source"
+        }
+    }
 }
 
 /// The subject of the receipts that a single word names, or else the dependency that it names.

@@ -50,6 +50,10 @@ impl Registry {
         if let Some(script) = script {
             manifest["scripts"] = json!({ "postinstall": script });
         }
+        self.publish_manifest(manifest);
+    }
+
+    pub fn publish_manifest(&self, manifest: Value) {
         self.publish_files(manifest, &[("server.js", SERVER)], None);
     }
 

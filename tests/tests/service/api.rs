@@ -12,17 +12,6 @@ use serde_json::Value;
 
 use crate::team::{Team, by, failed, forged, id, release, with_dependency, with_tools};
 
-macro_rules! on_each_database {
-    ($($test:ident),* $(,)?) => {
-        mod on_sqlite {
-            $(#[test] fn $test() { super::$test(&super::Team::new()); })*
-        }
-        mod on_postgresql {
-            $(#[test] #[ignore = "needs PostgreSQL"] fn $test() { mcp_probe_tests::cut_network!(); super::$test(&super::Team::on_postgres()); })*
-        }
-    };
-}
-
 on_each_database!(
     a_receipt_is_stored_once_for_each_signer_and_survives_a_kill,
     a_push_that_fails_the_policy_is_refused_and_not_stored,

@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 use crate::{
     browser::{Browser, ENTER, TAB},
     diff::two_releases,
-    team::{Team, by, failed, id, release},
+    machines::{report, running, signed},
+    team::{
+        REPORTERS, REVOKERS, Team, by, dependency_revoked_by, failed, id, release, with_dependency,
+    },
 };
 
 const MARKUP: &str = "<img src=x onerror=alert(1)><script>alert(1)</script>";
@@ -78,7 +81,7 @@ fn the_pages_work_by_keyboard_on_a_phone_and_in_the_dark_and_markup_stays_text()
     browser.photograph("service");
     browser.press(&TAB.to_string());
     assert_eq!(browser.evaluate("document.activeElement.innerText"), "Skip to content");
-    browser.press(&format!("{}left-pad{ENTER}", TAB.to_string().repeat(5)));
+    browser.press(&format!("{}left-pad{ENTER}", TAB.to_string().repeat(6)));
     wait_until("the results show", || browser.text().contains("Servers that ship this dependency"));
     browser.follow("@acme/crm");
     browser.follow("since 1.0.0");
@@ -119,7 +122,7 @@ fn the_pages_work_by_keyboard_on_a_phone_and_in_the_dark_and_markup_stays_text()
         ("hostile-receipt", format!("/receipt?id={}", id(&hostile))),
     ];
     let mut backgrounds = Vec::new();
-    for (width, scheme) in [(1280, "light"), (360, "dark")] {
+    for (width, scheme) in [(1280, "light"), (320, "dark")] {
         browser.emulate(width, scheme);
         for (name, path) in &pages {
             open(path);
@@ -148,4 +151,109 @@ fn the_verify_command_quotes_a_name_for_the_shell() {
     );
     service.get("/receipt?id=<b>").is(404).says("No receipt has this id");
     service.get("/package?purl=nothing").is(404);
+}
+
+/// The words of `main` that are laid out over two lines.
+const BROKEN_WORDS: &str = "(() => {
+    const [walk, broken] = [document.createTreeWalker(document.querySelector('main'), NodeFilter.SHOW_TEXT), []];
+    while (walk.nextNode()) for (const word of walk.currentNode.data.matchAll(/[A-Za-z]{2,}/g)) {
+        const range = new Range();
+        range.setStart(walk.currentNode, word.index);
+        range.setEnd(walk.currentNode, word.index + word[0].length);
+        if (new Set([...range.getClientRects()].map(box => box.top)).size > 1) broken.push(word[0]);
+    }
+    return broken;
+})()";
+
+fn a_bad_dependency_is_traced_to_its_machines(team: &Team) {
+    team.set_policy(&format!("{REPORTERS}\n{REVOKERS}"));
+    let service = team.serve(&[]);
+    let dependency = "pkg:npm/left-pad@1.3.0";
+    let long = with_dependency(
+        release("@modelcontextprotocol/server-sequential-thinking@2026.8.31", 2),
+        dependency,
+    );
+    let (crm, script) =
+        (release("@acme/crm@2.4.1", 1), statement("file:notes.js", Sha256::of(""), days_ago(1)));
+    service.store(
+        &[
+            fleet(),
+            vec![by("ci", &long), by("ci", &crm), dependency_revoked_by("security", dependency)],
+        ]
+        .concat(),
+    );
+    let mut bare = running(MARKUP, "bo", &script);
+    bare["wrapped"] = false.into();
+    service
+        .report(&signed(
+            "ada",
+            &report(0, &[running("thinking", "ci", &long), running("crm", "ci", &crm)]),
+        ))
+        .is(201);
+    service.report(&signed("bo", &report(9, &[running("think", "ci", &long), bare]))).is(201);
+
+    let browser = Browser::start(team);
+    browser.open(&service.url);
+    browser.follow("Machines");
+    browser.shows("4 servers on 2 machines. 1 verified");
+    browser.shows(MARKUP);
+    browser.shows("its report was made 9 days ago");
+    browser.evaluate("document.querySelector('main input').focus()");
+    browser.press(&format!("left-pad@1.3.0{ENTER}"));
+    wait_until("the results show", || {
+        browser.text().contains("2 servers on 2 machines. 0 verified")
+    });
+    browser.shows("security revoked its dependency");
+    for width in [1280, 320] {
+        browser.emulate(width, "light");
+        for (name, path, texts) in [
+            ("machines", "/machines", &["ada", "revoked", "not wrapped", "9 days ago"][..]),
+            (
+                "runs",
+                "/machines?runs=left-pad",
+                &["with pkg:npm/left-pad@1.3.0", "1 server with no lock"],
+            ),
+            ("fleet", "/", &["2 days ago", "ci"]),
+            ("list", "/receipts?limit=6", &["1 day ago", "security"]),
+            ("found", "/search?q=left-pad", &["revoked", "2 days ago"]),
+            (
+                "long",
+                "/package?purl=pkg:npm/@modelcontextprotocol/server-sequential-thinking",
+                &["Where it runs"],
+            ),
+        ] {
+            browser.open(&format!("{}{path}", service.url));
+            browser.photograph(&format!("{name}-{width}"));
+            texts.iter().for_each(|text| browser.shows(text));
+            assert_eq!(browser.evaluate("document.documentElement.scrollWidth"), width, "{path}");
+            assert_eq!(browser.evaluate(BROKEN_WORDS), json!([]), "{path} at {width}");
+            assert_eq!(
+                browser.evaluate("document.querySelectorAll('script, main img').length"),
+                0,
+                "{path}"
+            );
+        }
+    }
+    assert_eq!(browser.console(), json!([]));
+    browser.open(&format!("{}/no/such/page", service.url));
+    assert_eq!(
+        browser.evaluate("getComputedStyle(document.body).backgroundColor"),
+        "rgb(246, 247, 250)"
+    );
+    browser.follow("Back to the overview");
+    browser.shows("The latest release of each server");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_bad_dependency_is_traced_on_sqlite() {
+    mcp_probe_tests::cut_network!();
+    a_bad_dependency_is_traced_to_its_machines(&Team::new());
+}
+
+#[test]
+#[ignore = "needs Chromium and PostgreSQL"]
+fn a_bad_dependency_is_traced_on_postgresql() {
+    mcp_probe_tests::cut_network!();
+    a_bad_dependency_is_traced_to_its_machines(&Team::on_postgres());
 }

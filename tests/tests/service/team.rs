@@ -11,7 +11,7 @@ use std::{
 use mcp_probe_receipt::{Bundle, Sha256};
 use mcp_probe_tests::{
     Background, Sandbox,
-    receipts::{catalog_tool, days_ago, key, sign, statement},
+    receipts::{catalog_tool, days_ago, key, revocation, sign, statement},
     wait_until,
 };
 use reqwest::blocking::{Client, RequestBuilder};
@@ -38,7 +38,8 @@ impl Team {
     pub fn new() -> Self {
         let team = Self { sandbox: Sandbox::new(), postgres: None, started: AtomicUsize::new(0) };
         fs::create_dir_all(team.state()).unwrap();
-        for name in ["ci", "qa"] {
+        // The last three have a role only where a test's policy gives them one.
+        for name in ["ci", "qa", "security", "ada", "bo"] {
             let pem = key(name).public().to_pem().unwrap();
             fs::write(team.state().join(format!("{name}.pub")), pem).unwrap();
         }
@@ -140,6 +141,27 @@ impl Answer {
         self
     }
 
+    #[track_caller]
+    pub fn never_says(self, text: &str) -> Self {
+        assert!(!self.text.contains(text), "did not expect {text:?} in\n{:.20000}", self.text);
+        self
+    }
+
+    /// The states that a page shows, in order.
+    pub fn states(&self) -> Vec<&str> {
+        let pills = self
+            .text
+            .split("<span class=\"pill ")
+            .skip(1)
+            .map(|rest| rest.split(['>', '<']).nth(1).unwrap());
+        pills
+            .filter(|word| {
+                ["fresh", "expiring", "expired", "failing", "revoked", "refused", "no receipt"]
+                    .contains(word)
+            })
+            .collect()
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.text).unwrap()
     }
@@ -165,6 +187,10 @@ impl Service {
         for line in lines {
             self.post(line).is(201);
         }
+    }
+
+    pub fn report(&self, body: &str) -> Answer {
+        Answer::to(self.client.post(format!("{}/v1/reports", self.url)).body(body.to_owned()))
     }
 
     /// The ids on every page of a list.
@@ -228,4 +254,17 @@ pub fn forged(statement: &Value) -> String {
 
 pub fn id(line: &str) -> String {
     Bundle::parse(line).unwrap().id().to_string()
+}
+
+pub const REVOKERS: &str = "revokers = [{ key = \"security.pub\" }]";
+pub const REPORTERS: &str = "reporters = [{ key = \"ada.pub\" }, { key = \"bo.pub\" }]";
+
+/// `signer`'s revocation of what [`release`] attests.
+pub fn revoked_by(signer: &str, name: &str) -> String {
+    by(signer, &revocation(&format!("pkg:npm/{name}"), Sha256::of(name), days_ago(0)))
+}
+
+/// `signer`'s revocation of what [`with_dependency`] adds.
+pub fn dependency_revoked_by(signer: &str, purl: &str) -> String {
+    by(signer, &revocation(purl, Sha256::of(purl), days_ago(0)))
 }

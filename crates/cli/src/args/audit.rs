@@ -18,12 +18,18 @@ use crate::render::{
 #[group(skip)]
 pub(crate) struct Args {
     /// Packages, receipt files, host configs, reports of `host status -o json`, or folders of
-    /// receipts and reports [default: this machine's stored receipts]
+    /// these [default: this machine's stored receipts]
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
     /// Audit the servers in every agent host's config on this machine
     #[arg(long)]
     hosts: bool,
+    /// Audit the reports that machines have pushed to this service
+    #[arg(long, value_name = "URL", conflicts_with = "offline")]
+    reports: Option<String>,
+    /// List only the servers that are, or depend on, this package, release or digest
+    #[arg(long, value_name = "PACKAGE")]
+    runs: Option<String>,
     /// Ask neither the policy's sources nor a registry about releases
     #[arg(long)]
     offline: bool,
@@ -45,9 +51,9 @@ fn concern() -> impl TypedValueParser<Value = Concern> {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<Ending> {
-    let Args { targets, hosts, offline, advisories, fail_on, output, trust } = args;
+    let Args { targets, hosts, reports, runs, offline, advisories, fail_on, output, trust } = args;
     let trust = mcp_probe_tasks::trust::TrustChoice { advisories, ..trust.choice() };
-    let request = AuditRequest { targets, hosts, offline, trust, read_flags };
+    let request = AuditRequest { targets, hosts, reports, runs, offline, trust, read_flags };
     let report = audit::audit(context, &request)?;
     match output {
         DocumentFormat::Terminal => render::reviews::audit(&report),

@@ -1,7 +1,10 @@
 //! `mcp-probe revoke`.
 
 use anyhow::Result;
-use mcp_probe_tasks::{Context, Ending, revoke::revoke};
+use mcp_probe_tasks::{
+    Context, Ending,
+    revoke::{reach, revoke},
+};
 use serde_json::json;
 
 use super::flags::{IssueOptions, ServerWords};
@@ -33,8 +36,6 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<Ending> {
         Format::Json => output::json(&json!({ "receipts": issued.as_json() }))?,
         Format::Terminal => render::receipts::issued(&issued, "revoked"),
     }
-    output::notice(
-        "this withdraws only this signer's receipts, and reaches other hosts by import or a source",
-    );
+    output::notice(reach(context, &issued));
     render::receipts::push_issued(&issued)
 }

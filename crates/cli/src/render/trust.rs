@@ -37,11 +37,17 @@ pub(crate) fn list(settings: &Settings, format: Format) -> Result<()> {
     let rules = &settings.policy.rules;
     let files: Vec<_> =
         settings.files.iter().map(|path| Redacted::scrub(path.to_string_lossy())).collect();
+    let roles =
+        [("revokers", &settings.policy.revokers), ("reporters", &settings.policy.reporters)];
+    let roles = roles.into_iter().filter(|(_, signers)| !signers.is_empty());
     if format == Format::Json {
         let trust: Vec<Value> = rules.iter().map(rule_json).collect();
-        return output::json(
-            &json!({ "files": files, "locked": settings.locked_by.is_some(), "trust": trust }),
-        );
+        let mut list =
+            json!({ "files": files, "locked": settings.locked_by.is_some(), "trust": trust });
+        for (role, signers) in roles {
+            list[role] = signers.iter().map(signer_json).collect();
+        }
+        return output::json(&list);
     }
     for (index, file) in files.iter().enumerate() {
         let lock = if index == 0 && settings.locked_by.is_some() { " (locked)" } else { "" };
@@ -60,18 +66,27 @@ pub(crate) fn list(settings: &Settings, format: Format) -> Result<()> {
             "{}  {FAINT}{threshold} of {count}, within {max_age}{FAINT:#}",
             packages.join(", ")
         ));
-        for signer in &rule.signers {
-            output::line(format!("  {signer}  {}", key_id(signer).unwrap_or_default()).trim_end());
-        }
+        rule.signers.iter().for_each(print_signer);
+    }
+    for (role, signers) in roles {
+        output::line(role);
+        signers.iter().for_each(print_signer);
     }
     Ok(())
 }
 
+fn print_signer(signer: &TrustedSigner) {
+    output::line(format!("  {signer}  {}", key_id(signer).unwrap_or_default()).trim_end());
+}
+
+fn signer_json(signer: &TrustedSigner) -> Value {
+    json!({ "name": signer.to_string(), "keyId": key_id(signer) })
+}
+
 fn rule_json(rule: &Rule) -> Value {
-    let signer = |signer| json!({ "name": ToString::to_string(signer), "keyId": key_id(signer) });
     json!({
         "packages": rule.packages.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        "signers": rule.signers.iter().map(signer).collect::<Vec<_>>(),
+        "signers": rule.signers.iter().map(signer_json).collect::<Vec<_>>(),
         "threshold": rule.threshold,
         "maxAgeSeconds": rule.demands.max_age.as_secs(),
         "allowWarn": rule.demands.allow_warn,

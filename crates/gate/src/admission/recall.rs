@@ -12,6 +12,8 @@ use mcp_probe_store::{Reach, sources::Lookup};
 
 use super::{decision::Error, gate::Gate};
 
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
 /// The watch ends when this is dropped.
 pub struct Watch {
     _alive: mpsc::Sender<()>,
@@ -31,9 +33,11 @@ impl Gate {
         let (gate, verified) = is_wanted.then(|| (self.clone(), verified.clone()))?;
         let (alive, dropped) = mpsc::channel();
         let interval = Duration::from_secs(self.source_interval().as_secs());
+        // A source that hangs must not push the next answer of another past two intervals.
+        let patience = (interval / 3).min(LONGEST_WAIT);
         let watch = move || {
             while dropped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
-                if let Ok(Some(reason)) = gate.revocation_of(&verified, interval / 2)
+                if let Ok(Some(reason)) = gate.revocation_of(&verified, patience)
                     && dropped.try_recv() == Err(mpsc::TryRecvError::Empty)
                 {
                     return on_revoked(reason);

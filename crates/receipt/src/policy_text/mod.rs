@@ -82,10 +82,22 @@ impl PolicyText {
             };
             list.iter().map(read).collect::<Result<_, _>>()
         };
+        let reporters: Vec<_> = signers(&top.reporters)?;
+        if let Some((item, _)) = top
+            .reporters
+            .iter()
+            .zip(&reporters)
+            .find(|(_, read)| !matches!(read, TrustedSigner::Key { .. }))
+        {
+            return Err(PolicyError::at(
+                item,
+                "a machine signs its report with its local key; write { key = FILE }".into(),
+            ));
+        }
         Ok(Self {
             source_interval: top.source_interval.as_ref().map(|it| *it.get_ref()),
             revokers: signers(&top.revokers)?,
-            reporters: signers(&top.reporters)?,
+            reporters,
             advisories: top.advisories.clone(),
             deny_advisories: top.deny_advisories,
             max_source_age: source_ages.chain(top.max_source_age).min(),

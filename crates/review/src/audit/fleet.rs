@@ -1,86 +1,97 @@
-//! Merges the reports of `host status`. They are unsigned: each is its machine's own word.
+//! Merges the reports of `host status`, and has the auditor judge each server in them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mcp_probe_receipt::{Code, Literal, Redacted, Sha256, Span, Time, wording::listed};
-use serde::Deserialize;
+use mcp_probe_receipt::{Code, Literal, Policy, Redacted, Span, Time, wording::listed};
 
-use super::report::{Concern, Report, Server, Verdict, Why};
+pub use super::{
+    auditor::{Auditor, Belief},
+    machine::{Entry, Machine},
+    wanted::Wanted,
+};
+use super::{
+    machine::is_same_signer,
+    report::{Concern, Report, Server, Verdict, Why},
+    wanted::Sighting,
+};
 use crate::State;
 
 /// A machine that has not reported for this long may have changed in any way.
 const STALE_AFTER: Span = Span::from_secs(7 * 86_400);
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Machine {
-    machine: Redacted,
-    generated_at: Time,
-    policy_digest: Redacted,
-    servers: Vec<Entry>,
-    #[serde(default)]
-    problems: Vec<Redacted>,
+pub struct Inquiry<'a> {
+    pub auditor: Auditor<'a>,
+    /// A signed report is never believed further than the auditor's own receipts go.
+    pub unsigned: Belief,
+    /// Leaves out the servers that neither are nor hold this.
+    pub wanted: Option<&'a Wanted>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Entry {
-    host: Redacted,
-    #[serde(default)]
-    file: Redacted,
-    name: Redacted,
-    wrapped: bool,
-    verified: bool,
-    reasons: Vec<Why>,
-    subject: Option<Subject>,
-    receipt: Option<Receipt>,
-    #[serde(default)]
-    disabled: bool,
-    #[serde(default)]
-    warn_only: bool,
-    error: Option<Redacted>,
-}
-
-#[derive(Deserialize)]
-struct Subject {
-    name: Literal,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Receipt {
-    id: Sha256,
-    signer: Redacted,
-    probed_at: Time,
-    expires_at: Option<Time>,
-}
-
-pub fn audit(mut machines: Vec<Machine>, report: &mut Report) {
+/// Counts the servers that could not be searched for what is wanted, since they have no lock.
+pub fn audit(mut machines: Vec<Machine>, mut inquiry: Inquiry<'_>, report: &mut Report) -> usize {
     compare_signers(&machines, report);
     machines.sort_by(|a, b| a.machine.cmp(&b.machine).then(b.generated_at.cmp(&a.generated_at)));
     // A machine may report each config file apart. For each file, its newest report speaks.
     let mut spoken_for = BTreeSet::new();
     machines.retain_mut(|machine| {
-        let key = |entry: &Entry| (machine.machine.clone(), Some(entry.file.clone()));
+        // An unsigned report can take any name, and must not hide a signed one.
+        let key = |entry: &Entry| (machine.key, machine.machine.clone(), Some(entry.file.clone()));
         let files: Vec<_> = machine.servers.iter().map(key).collect();
         machine.servers.retain(|entry| !entry.disabled && !spoken_for.contains(&key(entry)));
         spoken_for.extend(files);
-        spoken_for.insert((machine.machine.clone(), None)) || !machine.servers.is_empty()
+        spoken_for.insert((machine.key, machine.machine.clone(), None))
+            || !machine.servers.is_empty()
     });
     compare_policies(&machines, report);
-    for Machine { machine, generated_at, servers, problems, .. } in machines {
+    let mut unsearched = 0;
+    for Machine { machine, generated_at, servers, problems, key, .. } in machines {
         let age = report.generated_at.since(generated_at);
         if age > STALE_AFTER {
             report.find(Concern::StaleReport, &machine, format!("its report was made {age} ago"));
         }
         problems.iter().for_each(|problem| report.find(Concern::NotChecked, &machine, problem));
-        servers.into_iter().for_each(|entry| add_server(&machine, generated_at, entry, report));
+        let belief = if key.is_some() { Belief::OnlyOwnReceipts } else { inquiry.unsigned };
+        for mut entry in servers {
+            inquiry.auditor.complete(&mut entry);
+            let through = match inquiry.wanted.map(|wanted| wanted.look_in(&entry)) {
+                None => Vec::new(),
+                Some(Sighting::Found(through)) => through,
+                Some(Sighting::Absent) => continue,
+                Some(Sighting::Unknown) => {
+                    unsearched += 1;
+                    continue;
+                }
+            };
+            let verdict = inquiry
+                .auditor
+                .verdict(&entry, belief)
+                .unwrap_or_else(|| machines_verdict(&mut entry, report.generated_at));
+            add_server((&machine, generated_at), entry, through, verdict, report);
+        }
+    }
+    unsearched
+}
+
+/// A service can hold back a report, so a reporter with none is a finding.
+pub fn find_silent(machines: &[Machine], policy: &Policy, report: &mut Report) {
+    let heard = BTreeSet::from_iter(machines.iter().filter_map(|machine| machine.key));
+    for (_, name) in policy.reporter_names().into_iter().filter(|(key, _)| !heard.contains(key)) {
+        report.find(
+            Concern::StaleReport,
+            name,
+            "it is among the reporters, and there is no report from it",
+        );
     }
 }
 
-fn add_server(machine: &Redacted, reported_at: Time, mut entry: Entry, report: &mut Report) {
+fn add_server(
+    (machine, reported_at): (&Redacted, Time),
+    entry: Entry,
+    through: Vec<Literal>,
+    verdict: Verdict,
+    report: &mut Report,
+) {
     let title = format!("{machine}: {} in {}", entry.name, entry.host);
-    let verdict = verdict(&mut entry, report.generated_at);
     match &entry.error {
         Some(error) => report.find(Concern::NotChecked, &title, error),
         None => report.weigh(&title, &verdict),
@@ -92,11 +103,20 @@ fn add_server(machine: &Redacted, reported_at: Time, mut entry: Entry, report: &
     }
     let Entry { host, name, wrapped, subject, .. } = entry;
     let (machine, subject) = (machine.clone(), subject.map(|subject| subject.name));
-    report.servers.push(Server { machine, host, name, wrapped, subject, reported_at, verdict });
+    report.servers.push(Server {
+        machine,
+        host,
+        name,
+        wrapped,
+        subject,
+        through,
+        reported_at,
+        verdict,
+    });
 }
 
 /// The machine's verdict, aged to `now`.
-fn verdict(entry: &mut Entry, now: Time) -> Verdict {
+fn machines_verdict(entry: &mut Entry, now: Time) -> Verdict {
     let mut reasons = std::mem::take(&mut entry.reasons);
     let receipt = entry.receipt.as_ref();
     let state = match receipt.and_then(|r| Some((r.probed_at, r.expires_at?))) {
@@ -167,7 +187,7 @@ fn compare_signers(machines: &[Machine], report: &mut Report) {
     }
     for ((machine, name, host, _), signers) in history {
         for (old, (time, new)) in signers.values().zip(signers.iter().skip(1)) {
-            if without_ref(old.as_str()) != without_ref(new.as_str()) {
+            if !is_same_signer(old.as_str(), new.as_str()) {
                 let message = format!("signed by {new} at {time}, and before that by {old}");
                 report.find(
                     Concern::SignerChanged,
@@ -177,9 +197,4 @@ fn compare_signers(machines: &[Machine], report: &mut Report) {
             }
         }
     }
-}
-
-/// A workflow is one signer, whatever tag it ran on.
-fn without_ref(signer: &str) -> Vec<&str> {
-    signer.split(' ').filter_map(|word| word.split("@refs/").next()).collect()
 }

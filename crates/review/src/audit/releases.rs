@@ -52,7 +52,7 @@ pub fn audit(bundles: Vec<Bundle>, policy: &Policy, report: &mut Report) {
     }
 }
 
-fn halves(digest: Digests) -> impl Iterator<Item = Digests> {
+pub(super) fn halves(digest: Digests) -> impl Iterator<Item = Digests> {
     digest.sha256.map(Digests::from).into_iter().chain(digest.sha512.map(Digests::from))
 }
 
@@ -86,11 +86,7 @@ fn judge<'a>(
     let (verifying, expires_at) = status.verified_by.unzip();
     let probes = || group.claims.iter().filter(|claim| claim.statement.readiness().is_some());
     let shown = probes().max_by_key(|claim| (Some(claim.id) == verifying, claim.admitted.is_ok()));
-    let reasons = status.reasons.into_iter().map(|reason| Why {
-        code: reason.code.as_str().into(),
-        message: reason.message,
-        hint: reason.hint,
-    });
+    let reasons = status.reasons.into_iter().map(Why::from);
     let signers = probes().filter_map(|claim| Some(label(claim, claim.signer.as_ref()?, policy)));
     let verdict = Verdict {
         reasons: reasons.collect(),

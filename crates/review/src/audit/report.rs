@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use mcp_probe_receipt::{Digests, Literal, Redacted, Sha256, Time};
+use mcp_probe_receipt::{Digests, Literal, Reason, Redacted, Sha256, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::{State, compare_versions};
@@ -36,6 +36,9 @@ pub struct Server {
     pub wrapped: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<Literal>,
+    /// The dependencies that were asked about, and that it holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub through: Vec<Literal>,
     pub reported_at: Time,
     #[serde(flatten)]
     pub verdict: Verdict,
@@ -66,6 +69,12 @@ pub struct Why {
     pub message: Redacted,
     #[serde(default)]
     pub hint: Redacted,
+}
+
+impl From<Reason> for Why {
+    fn from(reason: Reason) -> Self {
+        Self { code: reason.code.as_str().into(), message: reason.message, hint: reason.hint }
+    }
 }
 
 #[derive(PartialEq, Eq, Serialize)]

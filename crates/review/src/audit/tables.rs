@@ -54,13 +54,15 @@ pub fn release_rows(report: &Report) -> Vec<[String; 5]> {
 
 pub fn server_rows(report: &Report) -> Vec<[String; 7]> {
     let rows = report.servers.iter().map(|server| {
+        let mut subject = server.subject.clone().unwrap_or_default().to_string();
+        server.through.iter().for_each(|dependency| subject += &format!(", with {dependency}"));
         [
             state(&server.verdict),
             server.machine.to_string(),
             server.host.to_string(),
             server.name.to_string(),
             if server.wrapped { "wrapped" } else { "none" }.into(),
-            server.subject.clone().unwrap_or_default().to_string(),
+            subject,
             day(server.verdict.expires_at),
         ]
     });

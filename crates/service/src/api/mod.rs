@@ -5,6 +5,7 @@ mod metrics;
 mod push;
 mod rate;
 mod receipts;
+mod reports;
 mod state;
 mod uploads;
 
@@ -14,7 +15,7 @@ use axum::{
     Json, Router,
     extract::{MatchedPath, Request, State},
     http::{HeaderValue, StatusCode, header},
-    middleware::{Next, from_fn_with_state},
+    middleware::{Next, from_fn, from_fn_with_state},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
@@ -32,6 +33,9 @@ pub(crate) fn router(service: Arc<Service>, limits: Limits) -> Router {
     let reading = Router::new()
         .route("/v1/receipts", get(receipts::list))
         .route("/v1/receipts/{id}", get(receipts::get))
+        .route("/v1/receipts/{id}/evidence", get(receipts::evidence))
+        .route("/v1/reports", get(reports::list))
+        .route("/v1/reports/{slot}", get(reports::get))
         .route("/v1/badge", get(pages::badge))
         .route("/metrics", get(metrics::render))
         .merge(pages::routes())
@@ -39,6 +43,7 @@ pub(crate) fn router(service: Arc<Service>, limits: Limits) -> Router {
     Router::new()
         // A signature is all that a push needs, so CI holds no secret of the service's.
         .route("/v1/receipts", post(push::push))
+        .route("/v1/reports", post(reports::push))
         .merge(reading)
         .route_layer(from_fn_with_state(Arc::new(RateLimiter::new(&limits)), rate::limit))
         .route("/healthz", get(health))
@@ -49,6 +54,7 @@ pub(crate) fn router(service: Arc<Service>, limits: Limits) -> Router {
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "see /openapi.json for the methods")
         })
+        .layer(from_fn(pages::for_browsers))
         .layer(from_fn_with_state(Arc::clone(&state.metrics), observe))
         .with_state(state)
 }

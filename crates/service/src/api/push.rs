@@ -1,6 +1,6 @@
 //! `POST /v1/receipts`.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
     Json,
@@ -12,20 +12,14 @@ use axum::{
 use mcp_probe_files::Encoding;
 use mcp_probe_receipt::{Bundle, limits};
 use serde_json::json;
-use tokio::time::timeout;
 
-use super::{
-    state::ApiState,
-    uploads::{discard, too_large},
-};
+use super::{state::ApiState, uploads::too_large};
 use crate::{
     Service,
     database::Row,
     problem::Problem,
     runtime::{now, off_thread},
 };
-
-const UPLOAD_PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) async fn push(State(state): State<ApiState>, body: Body) -> Response {
     let response = store(&state, body).await.into_response();
@@ -39,19 +33,7 @@ pub(super) async fn push(State(state): State<ApiState>, body: Body) -> Response 
 }
 
 async fn store(state: &ApiState, body: Body) -> Result<Response, Problem> {
-    let (mut stream, mut held) = (body.into_data_stream(), None);
-    let bytes = match timeout(UPLOAD_PATIENCE, state.uploads.receive(&mut stream, &mut held)).await
-    {
-        Ok(Ok(bytes)) => bytes,
-        Ok(Err(problem)) => {
-            drop(held);
-            discard(stream).await;
-            return Err(problem);
-        }
-        Err(_) => {
-            return Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"));
-        }
-    };
+    let (bytes, held) = state.uploads.take(body).await?;
     let service = Arc::clone(&state.service);
     // The permit goes along, since the work outlives a client that hangs up.
     let (row, _held) = off_thread(move || (admit(&service, bytes), held)).await;

@@ -1,4 +1,4 @@
-//! `GET /v1/receipts` and `GET /v1/receipts/{id}`.
+//! `GET /v1/receipts`, `GET /v1/receipts/{id}` and its evidence.
 
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use axum::{
     http::{StatusCode, header},
     response::IntoResponse,
 };
+use mcp_probe_receipt::Bundle;
 use serde::Serialize;
 
 use crate::{Service, problem::Problem, query::filter, summary::Summary};
@@ -32,13 +33,36 @@ pub(super) async fn get(
     State(service): State<Arc<Service>>,
     id: Result<Path<String>, PathRejection>,
 ) -> Result<impl IntoResponse, Problem> {
-    let lines = match id.ok().and_then(|Path(id)| id.parse().ok()) {
-        Some(id) => service.database.bundles_with_id(id).await?,
-        None => Vec::new(),
-    };
+    Ok(as_lines(&find(&service, id).await?))
+}
+
+/// The receipt, and all that the service's verdict on its release rests on: a pass alone hides its revocation.
+pub(super) async fn evidence(
+    State(service): State<Arc<Service>>,
+    id: Result<Path<String>, PathRejection>,
+) -> Result<impl IntoResponse, Problem> {
+    let bundle = Bundle::parse(&find(&service, id).await?.swap_remove(0))?;
+    let mut ids = service.ids_about(bundle.unverified_statement()?.digest).await?;
+    ids.retain(|other| *other != bundle.id());
+    ids.insert(0, bundle.id());
+    Ok(as_lines(&service.evidence(ids).await?))
+}
+
+/// Never empty.
+async fn find(
+    service: &Service,
+    id: Result<Path<String>, PathRejection>,
+) -> Result<Vec<String>, Problem> {
+    let lines = service.lines_of(id.ok().and_then(|Path(id)| id.parse().ok())).await?;
     if lines.is_empty() {
-        let detail = "no receipt has this id; an id is 64 hex digits";
-        return Err(Problem::new(StatusCode::NOT_FOUND, detail));
+        return Err(Problem::new(
+            StatusCode::NOT_FOUND,
+            "no receipt has this id; an id is 64 hex digits",
+        ));
     }
-    Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], lines.join("\n") + "\n"))
+    Ok(lines)
+}
+
+fn as_lines(lines: &[String]) -> impl IntoResponse + use<> {
+    ([(header::CONTENT_TYPE, "application/x-ndjson")], lines.join("\n") + "\n")
 }

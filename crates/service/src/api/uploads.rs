@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use axum::{body::BodyDataStream, http::StatusCode};
+use axum::{
+    body::{Body, BodyDataStream},
+    http::StatusCode,
+};
 use futures_util::StreamExt as _;
 use mcp_probe_receipt::limits;
 use tokio::{
@@ -16,6 +19,7 @@ use crate::problem::Problem;
 const LARGEST_BODY: usize = limits::RECEIPT_BYTES + 5;
 /// All the uploads in progress together, so that many large ones cannot exhaust memory.
 const UPLOAD_BYTES: usize = 8 * limits::RECEIPT_BYTES;
+const UPLOAD_PATIENCE: Duration = Duration::from_secs(60);
 const DISCARD_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
@@ -26,8 +30,25 @@ impl Uploads {
         Self(Arc::new(Semaphore::new(UPLOAD_BYTES)))
     }
 
+    /// The body, and its share of the budget, which must be held for as long as the bytes are.
+    pub(super) async fn take(
+        &self,
+        body: Body,
+    ) -> Result<(Vec<u8>, Option<OwnedSemaphorePermit>), Problem> {
+        let (mut stream, mut held) = (body.into_data_stream(), None);
+        match timeout(UPLOAD_PATIENCE, self.receive(&mut stream, &mut held)).await {
+            Ok(Ok(bytes)) => Ok((bytes, held)),
+            Ok(Err(problem)) => {
+                drop(held);
+                discard(stream).await;
+                Err(problem)
+            }
+            Err(_) => Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly")),
+        }
+    }
+
     /// Only bytes that have arrived count, so an idle connection holds nothing.
-    pub(super) async fn receive(
+    async fn receive(
         &self,
         stream: &mut BodyDataStream,
         held: &mut Option<OwnedSemaphorePermit>,
@@ -60,6 +81,6 @@ pub(super) async fn discard(mut stream: BodyDataStream) {
 }
 
 pub(super) fn too_large() -> Problem {
-    let detail = format!("a receipt is at most {} MiB", limits::RECEIPT_BYTES >> 20);
+    let detail = format!("a receipt or a report is at most {} MiB", limits::RECEIPT_BYTES >> 20);
     Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail)
 }

@@ -22,6 +22,8 @@ pub(crate) struct Filter {
     pub(crate) tool: Option<String>,
     /// A purl or a bare name, with a version or without.
     pub(crate) dependency: Option<String>,
+    /// Part of a name, a digest, a description or a revocation's reason, in any case.
+    pub(crate) text: Option<String>,
     pub(crate) signer: Option<String>,
     pub(crate) status: Option<Outcome>,
     /// Leaves out what a newer receipt of the same series has overruled.
@@ -122,6 +124,15 @@ impl Filter {
             let members = dependency_members(dependency, &mut select);
             conditions.push(format!(
                 "dependencies{unindexed} IN (SELECT list FROM members WHERE {members})"
+            ));
+        }
+        if let Some(text) = &self.text {
+            let escaped =
+                super::texts::folded(text).replace('!', "!!").replace('%', "!%").replace('_', "!_");
+            let pattern = select.bind(Parameter::Text(format!("%{escaped}%")));
+            let texts = format!("SELECT digest FROM texts WHERE words LIKE {pattern} ESCAPE '!'");
+            conditions.push(format!(
+                "entry IN (SELECT entry FROM receipt_texts WHERE digest IN ({texts}))"
             ));
         }
         if let Some(signer) = &self.signer {

@@ -6,7 +6,7 @@ use mcp_probe_receipt::{Lock, Receipt, Sha256, Time};
 use serde_json::json;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection as _};
 
-use super::{Database, Lease, Unavailable, key, patiently};
+use super::{Database, Lease, Unavailable, key, patiently, texts};
 use crate::summary::Summary;
 
 /// Keeps a statement well under either database's limit on parameters.
@@ -19,6 +19,7 @@ pub(crate) struct Row {
     tools: List,
     dependencies: List,
     bundle: String,
+    words: String,
 }
 
 struct List {
@@ -61,6 +62,7 @@ impl Row {
                 dependencies.map(|p| (key(p.package()), key(p.version().unwrap_or_default()))),
             ),
             bundle: receipt.bundle().as_line().to_owned(),
+            words: texts::words(receipt.statement()),
             summary,
         }
     }
@@ -112,6 +114,7 @@ async fn insert_row(connection: &mut AnyConnection, row: &Row) -> sqlx::Result<b
     if is_new {
         insert_list(connection, tools).await?;
         insert_list(connection, dependencies).await?;
+        texts::insert(connection, &summary.entry().to_string(), &row.words).await?;
     }
     Ok(is_new)
 }

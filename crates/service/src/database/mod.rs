@@ -4,6 +4,8 @@ mod connect;
 mod filter;
 mod insert;
 mod read;
+mod reports;
+mod texts;
 
 use std::time::Duration;
 
@@ -14,6 +16,7 @@ pub(crate) use self::{
     filter::{Cursor, Filter, LARGEST_PAGE},
     insert::Row,
     read::Package,
+    reports::{Kept, MOST_SCOPES, Slot},
 };
 
 /// A database that has hung gets a 503, like one that is down.

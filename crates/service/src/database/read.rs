@@ -86,7 +86,7 @@ impl Database {
         Ok(Page { items: rows.into_iter().map(|(item, _)| item).collect(), next })
     }
 
-    async fn fetch<T>(
+    pub(super) async fn fetch<T>(
         &self,
         sql: &str,
         parameters: impl IntoIterator<Item = Parameter>,
@@ -109,7 +109,7 @@ impl Database {
     }
 }
 
-fn undecodable(error: impl ToString) -> sqlx::Error {
+pub(super) fn undecodable(error: impl ToString) -> sqlx::Error {
     sqlx::Error::Decode(error.to_string().into())
 }
 

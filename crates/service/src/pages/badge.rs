@@ -22,7 +22,16 @@ pub(crate) async fn badge(
     let name = filter.purl.clone().ok_or_else(|| Problem::bad_request("purl: it is required"))?;
     let standing = if name.version().is_none() {
         match service.database.package(&name).await? {
-            Some(package) => service.latest(&package).await?.map(|release| release.standing),
+            Some(package) =>
+            // Of several servers with one name, the one that needs attention most.
+            {
+                service
+                    .latest(&package)
+                    .await?
+                    .into_iter()
+                    .map(|release| release.standing)
+                    .min_by_key(|standing| standing.state)
+            }
             None => None,
         }
     } else if let Some(newest) = service.releases(filter).await?.first() {

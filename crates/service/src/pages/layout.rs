@@ -3,6 +3,11 @@
 use maud::{DOCTYPE, Markup, html};
 
 pub(super) fn page(title: &str, search: &str, body: Markup) -> Markup {
+    page_under("./", title, search, body)
+}
+
+/// `root` leads from the page's own address to the overview's.
+pub(super) fn page_under(root: &str, title: &str, search: &str, body: Markup) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -11,20 +16,21 @@ pub(super) fn page(title: &str, search: &str, body: Markup) -> Markup {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta name="color-scheme" content="light dark";
                 title { (title) " · mcp-probe" }
-                link rel="stylesheet" href="style.css";
-                link rel="icon" href="icon.svg";
+                link rel="stylesheet" href={ (root) "style.css" };
+                link rel="icon" href={ (root) "icon.svg" };
             }
             body {
                 a.skip href="#main" { "Skip to content" }
                 header.site {
                     div.bar {
-                        a.brand href="./" { img src="icon.svg" alt="" width="24" height="24"; "mcp-probe" }
+                        a.brand href=(root) { img src={ (root) "icon.svg" } alt="" width="24" height="24"; "mcp-probe" }
                         nav aria-label="Site" {
-                            a href="./" { "Overview" }
-                            a href="receipts" { "Receipts" }
-                            a href="openapi.json" { "API" }
+                            a href=(root) { "Overview" }
+                            a href={ (root) "machines" } { "Machines" }
+                            a href={ (root) "receipts" } { "Receipts" }
+                            a href={ (root) "openapi.json" } { "API" }
                         }
-                        form role="search" action="search" {
+                        form role="search" action={ (root) "search" } {
                             input type="search" name="q" value=(search) aria-label="Search"
                                 placeholder="Package, tool, dependency, digest";
                             button { "Search" }

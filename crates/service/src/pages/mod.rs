@@ -6,18 +6,20 @@ mod badge;
 mod comparison;
 mod error;
 mod layout;
+mod machines;
 mod overview;
 mod package;
 mod parts;
 mod plot;
 mod receipt;
 mod search;
+mod verification;
 
 use std::sync::Arc;
 
 use axum::{Router, extract::FromRef, routing::get};
 
-pub(crate) use self::badge::badge;
+pub(crate) use self::{badge::badge, error::for_browsers};
 use crate::Service;
 
 pub(crate) const STYLE: &str = include_str!("style.css");
@@ -29,6 +31,7 @@ where
 {
     Router::new()
         .route("/", get(overview::page))
+        .route("/machines", get(machines::page))
         .route("/search", get(search::page))
         .route("/receipts", get(search::list))
         .route("/package", get(package::page))

@@ -29,8 +29,7 @@ const GROUPS: [(&str, &str, &str); 4] = [
 
 pub(super) async fn page(Extract(service): Extract<Arc<Service>>, query: Query) -> PageResult {
     let packages = service.database.packages().await?;
-    let mut releases = judge(&service, &packages).await?;
-    let unjudged = packages.len() - releases.len();
+    let (mut releases, unjudged) = judge(&service, &packages).await?;
     let chosen = query.get("show");
     let tiles = tiles(&releases, &chosen);
     releases.retain(|release| chosen.is_empty() || group(release.standing.state) == chosen);
@@ -62,23 +61,25 @@ pub(super) async fn page(Extract(service): Extract<Arc<Service>>, query: Query) 
     Ok(layout::page("Fleet", "", body))
 }
 
-/// As many of `packages` as time allows, those that need attention first.
+/// As many of `packages` as time allows, those that need attention first, and how many are left.
 pub(super) async fn judge(
     service: &Service,
     packages: &[Package],
-) -> Result<Vec<Release>, Unavailable> {
+) -> Result<(Vec<Release>, usize), Unavailable> {
     let deadline = Instant::now() + JUDGING_PATIENCE;
-    let mut releases = Vec::new();
+    let (mut releases, mut unjudged) = (Vec::new(), 0);
     for package in packages {
-        releases.extend(match Instant::now() < deadline {
-            true => service.latest(package).await?,
+        let judged = match Instant::now() < deadline {
+            true => Some(service.latest(package).await?),
             false => service.remembered(package),
-        });
+        };
+        unjudged += usize::from(judged.is_none());
+        releases.extend(judged.into_iter().flatten());
     }
-    releases.sort_by_key(|Release { standing, newest }| {
+    releases.sort_by_key(|Release { standing, newest, .. }| {
         (standing.state, standing.verified_by.map_or(newest.time, |(_, until)| until))
     });
-    Ok(releases)
+    Ok((releases, unjudged))
 }
 
 fn group(state: State) -> String {

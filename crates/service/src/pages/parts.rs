@@ -14,6 +14,31 @@ use crate::{
     verdict_cache::Release,
 };
 
+/// Fewer hex digits would match by chance.
+pub(super) const SHORTEST_ID: usize = 6;
+
+/// Any shorter name fits a line of the narrowest phone.
+const LONG_NAME: usize = 24;
+
+/// Lets a long name break after its punctuation, so that it need not break in a word.
+pub(super) fn breakable(name: &str) -> Markup {
+    html! {
+        @if name.len() < LONG_NAME { (name) } @else {
+            span title=(name) { @for part in name.split_inclusive(['/', '_', '.', ':']) { (part) wbr; } }
+        }
+    }
+}
+
+/// The probe of the same bytes that came before the first of `history`, which is newest first.
+pub(super) fn previous_probe(history: &[Summary]) -> Option<&Summary> {
+    let (own, older) = history.split_first().filter(|(own, _)| own.probe.is_some())?;
+    older.iter().find(|other| {
+        other.probe.is_some()
+            && other.id != own.id
+            && other.subject.digest.matches(&own.subject.digest)
+    })
+}
+
 /// Colour is never the only sign: each tone also has a symbol, and each label its word.
 pub(super) fn pill(tone: &str, label: impl Display) -> Markup {
     html! { span class={ "pill " (tone) } { (label) } }
@@ -51,7 +76,7 @@ pub(super) fn minute(time: Time) -> String {
 
 /// Why it is refused, or how much of its life is left.
 pub(super) fn explanation(release: &Release) -> Markup {
-    let Release { newest, standing } = release;
+    let Release { newest, standing, revoked, .. } = release;
     html! {
         @if let Some((_, until)) = standing.verified_by {
             @let (left, life) = (until.since(now()), until.since(newest.time));
@@ -65,6 +90,13 @@ pub(super) fn explanation(release: &Release) -> Markup {
         } @else if let Some(reason) = standing.reasons.first() {
             span.why { (reason.message.clone().shortened(160)) }
         }
+        @if !revoked.is_empty() {
+            span.why.revoked {
+                "Revoked:"
+                @for other in revoked.iter().take(3) { " " a href=(receipt_href(other.id)) { (release_label(&other.subject)) } }
+                @if revoked.len() > 3 { " and " (revoked.len() - 3) " more" }
+            }
+        }
     }
 }
 
@@ -77,7 +109,7 @@ pub(super) fn package_link(name: &Literal) -> Markup {
         None => shown.split_once(':').unwrap_or(("", &shown)),
     };
     html! {
-        a.name href=(href("package", &[("purl", package.raw())])) { (rest) }
+        a.name href=(href("package", &[("purl", package.raw())])) { (breakable(rest)) }
         " " span.kind { (kind) }
     }
 }
@@ -96,7 +128,7 @@ pub(super) fn signer(service: &Service, signer: &str) -> Markup {
     let label = service.trust.label(signer);
     html! {
         a.quiet href=(href("receipts", &[("signer", signer)])) title=(signer) {
-            @if label.starts_with("ed25519:") { (format!("{label:.20}")) } @else { (label) }
+            @if label.starts_with("ed25519:") { (format!("{label:.20}")) } @else { (breakable(&label)) }
         }
     }
 }
@@ -112,8 +144,8 @@ pub(super) fn package_table(service: &Service, releases: &[Release]) -> Markup {
     html! {
         table {
             thead { tr {
-                th { "Package" } th { "State" } th.wide { "Freshness" } th.wide { "Probed" }
-                th.wide.number { "Tools passed" } th.wide { "Signer" }
+                th { "Package" } th { "State" } th { "Freshness" } th { "Probed" }
+                th.number { "Tools passed" } th { "Signer" }
             } }
             tbody { @for release in releases {
                 @let newest = &release.newest;
@@ -121,35 +153,41 @@ pub(super) fn package_table(service: &Service, releases: &[Release]) -> Markup {
                     td {
                         (package_link(&newest.subject.name))
                         br; a.quiet.small href=(receipt_href(newest.id)) { (release_label(&newest.subject)) }
-                        div.narrow { (explanation(release)) }
+                        @if let Some(label) = &release.label { span.why { (label) } }
                     }
                     td { (standing_pill(&release.standing)) }
                     td.wide { (explanation(release)) }
-                    td.wide { (ago(newest.time)) }
-                    td.wide.number { (tools(newest)) }
-                    td.wide { (signer(service, &newest.signer)) }
+                    td data-label="probed" { (ago(newest.time)) }
+                    td.number data-label="tools passed" { (tools(newest)) }
+                    td.wide data-label="by" { (signer(service, &newest.signer)) }
                 }
             } }
         }
     }
 }
 
-pub(super) fn receipt_table(service: &Service, summaries: &[Summary]) -> Markup {
+/// The first `count` of `summaries`, which are newest first.
+pub(super) fn receipt_table(service: &Service, summaries: &[Summary], count: usize) -> Markup {
     html! {
         table {
             thead { tr {
-                th { "Subject" } th { "Outcome" } th { "Receipt" } th.wide { "When" }
-                th.wide.number { "Latency" } th.wide.number { "Tools passed" } th.wide { "Signer" }
+                th { "Subject" } th { "Outcome" } th { "Receipt" } th { "When" }
+                th.number { "Latency" } th.number { "Tools passed" } th { "Signer" }
             } }
-            tbody { @for summary in summaries {
+            tbody { @for (index, summary) in summaries.iter().enumerate().take(count) {
                 tr {
                     td { (package_link(&summary.subject.name)) " " span.small { (release_label(&summary.subject)) } }
                     td { (pill(outcome_tone(summary.status), summary.status.as_str())) }
-                    td { a.id href=(receipt_href(summary.id)) { (format!("{:.8}", summary.id)) } }
-                    td.wide { (ago(summary.time)) }
-                    td.wide.number { @if let Some(probe) = &summary.probe { (probe.latency_ms) " ms" } }
-                    td.wide.number { (tools(summary)) }
-                    td.wide { (signer(service, &summary.signer)) }
+                    td {
+                        a.id href=(receipt_href(summary.id)) { (format!("{:.8}", summary.id)) }
+                        @if let Some(previous) = previous_probe(&summaries[index..]) {
+                            " " a.small.word href={ "diff?from=" (previous.id) "&to=" (summary.id) } { "compare" }
+                        }
+                    }
+                    td { (ago(summary.time)) }
+                    td.number { @if let Some(probe) = &summary.probe { (probe.latency_ms) " ms" } }
+                    td.number data-label="tools passed" { (tools(summary)) }
+                    td.wide data-label="by" { (signer(service, &summary.signer)) }
                 }
             } }
         }

@@ -5,17 +5,19 @@ use std::sync::Arc;
 use axum::extract::State;
 use maud::{Markup, html};
 use mcp_probe_receipt::{
-    Binding, Bundle, CallStatus, CatalogItem, Claims, Extras, ItemKind, Lock, Observation,
-    Observed, Predicate, Readiness, Reason, Receipt, Redacted, Redactor, Sha256, Statement, Status,
+    Bundle, CallStatus, CatalogItem, Claims, Extras, ItemKind, Lock, Observation, Observed,
+    Predicate, Readiness, Reason, Receipt, Redacted, Redactor, Sha256, Statement, Status,
 };
 use mcp_probe_review::ReleaseStatus;
 
 use super::{
     error::{ErrorPage, PageResult, not_found},
-    layout, parts,
+    layout, parts, verification,
 };
 use crate::{
     Service,
+    database::{Filter, LARGEST_PAGE},
+    problem::Problem,
     query::{Query, href},
     runtime::{now, off_thread},
     summary::SubjectSummary,
@@ -32,7 +34,20 @@ pub(super) struct LoadedReceipt {
 impl LoadedReceipt {
     pub(super) async fn find(service: &Service, id: &str) -> Result<Self, ErrorPage> {
         let missing = || not_found("No receipt has this id.");
-        let id = id.parse().map_err(|_| missing())?;
+        let is_short = (parts::SHORTEST_ID..64).contains(&id.len())
+            && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let ids = if is_short {
+            service.database.ids_starting(&id.to_lowercase()).await?
+        } else {
+            vec![id.to_owned()]
+        };
+        if ids.len() > 1 {
+            return Err(Problem::bad_request(
+                "Several receipts have an id that starts so; give more of it.",
+            )
+            .into());
+        }
+        let id = ids.first().and_then(|id| id.parse().ok()).ok_or_else(missing)?;
         let lines = service.database.bundles_with_id(id).await?;
         let settings = service.trust.settings();
         let loaded = off_thread(move || {
@@ -59,6 +74,15 @@ impl LoadedReceipt {
 pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> PageResult {
     let loaded = LoadedReceipt::find(&service, &query.get("id")).await?;
     let standing = service.standing(&loaded.subject()).await?;
+    let of_release = Filter {
+        digest: Some(loaded.statement.digest),
+        limit: Some(LARGEST_PAGE),
+        ..Filter::default()
+    };
+    let history = service.database.summaries(&of_release).await?.items;
+    let own = history.iter().position(|summary| summary.id == loaded.id);
+    let previous =
+        own.and_then(|own| parts::previous_probe(&history[own..])).map(|summary| summary.id);
     Ok(off_thread(move || {
         let LoadedReceipt { id, statement, .. } = &loaded;
         let body = html! {
@@ -71,15 +95,11 @@ pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> P
                 }
             }
             (facts(&service, &loaded, &standing))
-            @if let Some(readiness) = statement.readiness() {
-                section.card.padded {
-                    h2 { "Verify it yourself" }
-                    p {
-                        a href={ "v1/receipts/" (id) } download=(file_name(*id)) { "Download the receipt" }
-                        ", then run this under a policy that trusts its signer:"
-                    }
-                    pre #verify { (verify_command(*id, statement, readiness)) }
+                @if let Some(previous) = previous {
+                    p { a href={ "diff?from=" (previous) "&to=" (id) } { "Compare with the previous receipt of this release" } }
                 }
+            @if let Some(readiness) = statement.readiness() {
+                (verification::section(*id, statement, readiness))
                 (access(&loaded.extras))
                 (probe(&readiness.observation))
                 (catalog(&readiness.observation))
@@ -89,26 +109,6 @@ pub(super) async fn page(State(service): State<Arc<Service>>, query: Query) -> P
         layout::page(&format!("Receipt for {}", statement.name), "", body)
     })
     .await)
-}
-
-fn file_name(id: Sha256) -> String {
-    format!("receipt-{id:.12}.json")
-}
-
-/// A signer chose the name, and a reader will paste the command into a shell.
-fn verify_command(id: Sha256, statement: &Statement, readiness: &Readiness) -> String {
-    let name = statement.name.to_string();
-    let is_target = match readiness.binding {
-        Binding::Closure => readiness.entry_point_is_default && name.starts_with("pkg:"),
-        Binding::Endpoint => name.starts_with("http") && !name.contains("REDACTED"),
-        _ => false,
-    };
-    let target = shlex::try_quote(&name).ok().filter(|_| is_target);
-    format!(
-        "mcp-probe verify --receipt {} {}",
-        file_name(id),
-        target.unwrap_or("-- COMMAND".into())
-    )
 }
 
 fn status(status: Status) -> Markup {
@@ -266,7 +266,7 @@ fn dependencies(lock: &Lock) -> Markup {
             details {
                 summary { "Packages in the lock: " (lock.packages.len()) }
                 ul.columns { @for package in &lock.packages { li {
-                    a.quiet href=(href("search", &[("q", package.purl.raw())])) { (package.purl) }
+                    a.quiet href=(href("search", &[("q", package.purl.raw())])) { (parts::breakable(&package.purl.to_string())) }
                     @if package.files.is_none() { " " span.small { "pinned, not probed" } }
                 } } }
             }

@@ -49,8 +49,12 @@ impl Layer {
             .for_each(|place| *place = source_location(path, place));
         text.warnings.iter_mut().for_each(|line| *line = format!("{}: {line}", path.display()));
         let mut fingerprint = contents.replace("\r\n", "\n");
-        for signer in
-            text.entries.iter().flat_map(|entry| &entry.rule.signers).chain(&text.revokers)
+        for signer in text
+            .entries
+            .iter()
+            .flat_map(|entry| &entry.rule.signers)
+            .chain(&text.revokers)
+            .chain(&text.reporters)
         {
             if let TrustedSigner::Key { key, .. } = signer {
                 let _ = write!(fingerprint, "\0{}", key.id());

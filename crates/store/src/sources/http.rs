@@ -16,6 +16,7 @@ use super::{intake::Failure, source::TOO_SLOW};
 /// Holds the token that a service asks of its readers.
 pub const READ_TOKEN_VARIABLE: &str = "MCP_PROBE_READ_TOKEN";
 const RECEIPTS_PATH: &str = "/v1/receipts";
+const REPORTS_PATH: &str = "/v1/reports";
 
 pub(super) struct Http(pub(super) Client);
 
@@ -74,7 +75,7 @@ impl Http {
 
 /// A release asset moves to another host. A service does not, and its token must not.
 fn may_follow(first: &Url, next: &Url) -> bool {
-    match first.path().contains(RECEIPTS_PATH) {
+    match [RECEIPTS_PATH, REPORTS_PATH].iter().any(|path| first.path().contains(path)) {
         true => first.origin() == next.origin(),
         false => first.scheme() == "http" || next.scheme() == "https",
     }
@@ -124,10 +125,28 @@ pub(crate) fn web_url(text: &str) -> Option<Url> {
 
 /// The service's collection of receipts, whether `base` names the service or the collection.
 pub(super) fn receipts_url(base: &Url) -> Url {
-    let prefix = base.path().trim_end_matches('/').trim_end_matches(RECEIPTS_PATH);
+    collection(base, RECEIPTS_PATH)
+}
+
+pub(super) fn reports_url(base: &Url) -> Url {
+    collection(base, REPORTS_PATH)
+}
+
+fn collection(base: &Url, path: &str) -> Url {
+    let prefix = base
+        .path()
+        .trim_end_matches('/')
+        .trim_end_matches(RECEIPTS_PATH)
+        .trim_end_matches(REPORTS_PATH);
     let mut url = base.clone();
-    url.set_path(&format!("{prefix}{RECEIPTS_PATH}"));
+    url.set_path(&format!("{prefix}{path}"));
     url
+}
+
+pub(super) fn service_url(text: &str) -> Result<Url, crate::Error> {
+    web_url(text).ok_or_else(|| {
+        crate::Error::Invalid("the service's address must start with http:// or https://".into())
+    })
 }
 
 pub(crate) fn without_secrets(url: &Url) -> String {

@@ -9,6 +9,7 @@ mod intake;
 mod kinds;
 mod lookup;
 mod push;
+mod reports;
 mod source;
 mod times;
 
@@ -26,6 +27,7 @@ pub use self::{
     kinds::receipt_files,
     lookup::Lookup,
     push::{Pushed, push},
+    reports::{fetch_reports, push_report},
 };
 use self::{
     intake::{Failure, Intake},

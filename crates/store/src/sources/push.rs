@@ -37,13 +37,11 @@ struct Setback {
 
 /// Sends each bundle in turn, and gives one outcome for each. It fails if the service stays out of reach.
 pub fn push(service: &str, bundles: &[Bundle]) -> Result<Vec<Pushed>, Error> {
-    let base = http::web_url(service).ok_or_else(|| {
-        Error::Invalid("the service's address must start with http:// or https://".into())
-    })?;
+    let base = http::service_url(service)?;
     let (http, url) = (Http::new().map_err(Error::Invalid)?, http::receipts_url(&base));
     let mut outcomes = Vec::new();
     for bundle in bundles {
-        outcomes.push(persist(&http, &url, bundle).map_err(|why| {
+        outcomes.push(persist(&http, &url, bundle).map(|(pushed, _)| pushed).map_err(|why| {
             Error::Invalid(format!(
                 "could not push to {}: {why}\n{} of {} receipts were sent; it is safe to push them all again",
                 http::without_secrets(&base),
@@ -55,7 +53,8 @@ pub fn push(service: &str, bundles: &[Bundle]) -> Result<Vec<Pushed>, Error> {
     Ok(outcomes)
 }
 
-fn persist(http: &Http, url: &Url, bundle: &Bundle) -> Result<Pushed, String> {
+/// Also gives the service's acknowledgement.
+pub(super) fn persist(http: &Http, url: &Url, bundle: &Bundle) -> Result<(Pushed, Value), String> {
     let mut tries = 1;
     loop {
         let request = http.0.post(url.clone()).header(CONTENT_TYPE, "application/json");
@@ -74,7 +73,7 @@ fn persist(http: &Http, url: &Url, bundle: &Bundle) -> Result<Pushed, String> {
     }
 }
 
-fn read_answer(response: Response, bundle: &Bundle) -> Result<Pushed, Setback> {
+fn read_answer(response: Response, bundle: &Bundle) -> Result<(Pushed, Value), Setback> {
     let seconds = response.headers().get(RETRY_AFTER).and_then(|v| v.to_str().ok()?.parse().ok());
     let wait = Some(Duration::from_secs(seconds.unwrap_or(0)));
     match response.status().as_u16() {
@@ -86,9 +85,11 @@ fn read_answer(response: Response, bundle: &Bundle) -> Result<Pushed, Setback> {
                 let why = "it did not acknowledge the receipt; is it a receipt service?".into();
                 return Err(Setback { why, wait: None });
             }
-            Ok(if status == 201 { Pushed::Stored } else { Pushed::AlreadyStored })
+            Ok((if status == 201 { Pushed::Stored } else { Pushed::AlreadyStored }, answer))
         }
-        400 | 403 | 413 => Ok(Pushed::Refused(Redacted::scrub(http::refusal(response, None)))),
+        400 | 403 | 409 | 413 => {
+            Ok((Pushed::Refused(Redacted::scrub(http::refusal(response, None))), Value::Null))
+        }
         408 | 429 | 500 | 502..=504 => Err(Setback { why: http::refusal(response, None), wait }),
         _ => Err(Setback { why: http::refusal(response, None), wait: None }),
     }

@@ -1,11 +1,12 @@
 //! `audit`: collects receipts and machines' reports, and has them judged.
 
 mod advisories;
+mod fleet;
 mod registry;
 mod targets;
 
 use anyhow::Result;
-use mcp_probe_review::audit::{Concern, Report, fleet, releases};
+use mcp_probe_review::audit::{Concern, Report, releases};
 
 pub use self::targets::AuditRequest;
 use self::targets::{Collector, Material};
@@ -19,21 +20,20 @@ pub fn audit(context: &Context, request: &AuditRequest) -> Result<Report> {
         settings.sources.clear();
     }
     let mut report = Report::new(runtime::now());
-    let (mut policy, named) = (settings.policy.clone(), settings.clone());
     let material = Collector {
         context,
         request,
-        settings,
+        settings: settings.clone(),
         report: &mut report,
         material: Material::default(),
     }
     .collect()?;
     let advisories =
-        advisories::Checker::new(&context.home, &named, request.offline, &material.bundles);
-    policy.advisories = advisories.for_verdicts(&mut report);
-    releases::audit(material.bundles, &policy, &mut report);
+        advisories::Checker::new(&context.home, &settings, request.offline, &material.bundles);
+    settings.policy.advisories = advisories.for_verdicts(&mut report);
+    releases::audit(material.bundles, &settings.policy, &mut report);
     material.packages.iter().for_each(|name| registry::audit(&context.home, name, &mut report));
-    fleet::audit(material.machines, &mut report);
+    fleet::audit(context, request, settings, material.machines, &mut report)?;
     advisories.add_findings(&mut report);
     report.sort();
     Ok(report)

@@ -1,13 +1,15 @@
 //! Works out what each target is, and collects what there is to audit.
 
 use std::{
-    collections::{BTreeSet, HashSet},
-    path::Path,
+    collections::{BTreeSet, HashMap, HashSet},
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use mcp_probe_files as files;
-use mcp_probe_receipt::{Bundle, Digests, Evidence, Literal, Receipt, Role, limits};
+use mcp_probe_receipt::{
+    Bundle, Digests, Evidence, Literal, LockedPackage, Receipt, Redacted, Role, limits,
+};
 use mcp_probe_review::audit::{Concern, Report, fleet::Machine};
 use mcp_probe_store::{
     Reach, Settings, Stored,
@@ -15,6 +17,7 @@ use mcp_probe_store::{
 };
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
+use walkdir::WalkDir;
 
 use crate::{
     Context,
@@ -30,10 +33,17 @@ use crate::{
 const HOST_KEYS: [&str; 5] =
     ["mcpServers", "mcp_servers", "context_servers", "\"servers\"", "\"mcp\""];
 
+/// As deep as receipts are looked for.
+const DEEPEST: usize = 9;
+
 pub struct AuditRequest {
     pub targets: Vec<String>,
     /// Every agent host's config on this machine.
     pub hosts: bool,
+    /// A service whose machines' reports are audited.
+    pub reports: Option<String>,
+    /// Lists only the servers that are, or hold, this package.
+    pub runs: Option<String>,
     pub offline: bool,
     pub trust: TrustChoice,
     pub read_flags: ReadFlags,
@@ -45,6 +55,8 @@ pub(super) struct Material {
     /// The packages and releases that were named, to be looked up in their registry.
     pub(super) packages: Vec<Literal>,
     pub(super) machines: Vec<Machine>,
+    /// Of the receipts in hand, by package, until the sources are asked about it.
+    dependencies: HashMap<Literal, Vec<LockedPackage>>,
 }
 
 pub(super) struct Collector<'a> {
@@ -75,17 +87,19 @@ impl Collector<'_> {
         }
         self.add_revoked_dependencies()?;
         if request.hosts {
-            self.add_host(None)?;
-        } else if request.targets.is_empty() {
+            let machine = self.status_of(None)?;
+            self.material.machines.push(machine);
+        } else if request.targets.is_empty() && request.reports.is_none() {
             self.add_whole_store()?;
         }
         Ok(self.material)
     }
 
     fn ask(&mut self, name: &Literal) -> Result<()> {
-        for notice in
-            ask_sources(&self.context.home, &self.settings, &Lookup::by_name(name).with_history())?
-        {
+        // The sources may not have the receipts that were given, and so not know what those depend on.
+        let dependencies = self.material.dependencies.remove(name).unwrap_or_default();
+        let lookup = Lookup::by_name(name).with_history().with_dependencies(dependencies);
+        for notice in ask_sources(&self.context.home, &self.settings, &lookup)? {
             self.report.find(Concern::NotChecked, "sources", notice);
             // A source that hangs would cost its deadline again for every package.
             self.settings.sources.clear();
@@ -95,7 +109,12 @@ impl Collector<'_> {
 
     /// Asks about the packages of `bundles`, and gives their digests.
     fn ask_about(&mut self, bundles: impl Iterator<Item = Bundle>) -> Result<HashSet<Digests>> {
-        let statements = bundles.flat_map(|bundle| bundle.unverified_statement());
+        let statements =
+            bundles.flat_map(|bundle| bundle.unverified_statement()).inspect(|statement| {
+                let lock = statement.readiness().and_then(|readiness| readiness.lock.as_ref());
+                let known = self.material.dependencies.entry(statement.name.package()).or_default();
+                known.extend(lock.into_iter().flat_map(|lock| lock.dependencies().cloned()));
+            });
         let (packages, digests): (BTreeSet<_>, _) =
             statements.map(|statement| (statement.name.package(), statement.digest)).unzip();
         packages.iter().try_for_each(|package| self.ask(package))?;
@@ -169,17 +188,35 @@ impl Collector<'_> {
     fn add_path(&mut self, path: &Path) -> Result<()> {
         if !path.is_dir() {
             let text = files::read_text(path, limits::RECEIPT_FILE_BYTES)?.text;
-            let is_config = HOST_KEYS.iter().any(|key| text.contains(key));
-            if is_config && machine_reports(&text).is_none() {
-                return self.add_host(Some(path));
+            if is_config(&text) {
+                let machine = self.status_of(Some(path))?;
+                self.material.machines.push(machine);
+                return Ok(());
             }
             self.add_text(path, &text);
             return Ok(());
         }
         let found = receipt_files(path).map_err(|why| anyhow!(why))?;
-        ensure!(!found.is_empty(), "{} has no .json or .jsonl file in it", path.display());
-        for path in found {
+        let configs = other_configs(path, &found);
+        ensure!(
+            !found.is_empty() || !configs.is_empty(),
+            "{} has no .json or .jsonl file in it, and no host's config",
+            path.display()
+        );
+        for path in found.into_iter().chain(configs) {
             match files::read_text(&path, limits::RECEIPT_FILE_BYTES) {
+                Ok(file) if is_config(&file.text) => match self.status_of(Some(&path)) {
+                    // A folder's configs come from many machines, and only their paths tell them apart.
+                    Ok(mut machine) => {
+                        machine.machine = Redacted::scrub(path.to_string_lossy());
+                        self.material.machines.push(machine);
+                    }
+                    Err(error) => self.report.find(
+                        Concern::NotChecked,
+                        path.display(),
+                        format!("{error:#}").replace('\n', "; "),
+                    ),
+                },
                 Ok(file) => self.add_text(&path, &file.text),
                 Err(error) => self.report.find(Concern::NotChecked, path.display(), error.cause),
             }
@@ -198,6 +235,13 @@ impl Collector<'_> {
             return;
         }
         for bundle in Bundle::parse_all(text) {
+            if let Some(signed) = bundle.as_ref().ok().filter(|bundle| bundle.is_report()) {
+                match Machine::signed(signed, &self.settings.policy) {
+                    Ok(machine) => self.material.machines.push(machine),
+                    Err(reason) => self.report.find(Concern::NotChecked, path.display(), reason),
+                }
+                continue;
+            }
             match bundle.and_then(|bundle| bundle.unverified_statement().map(|_| bundle)) {
                 Ok(bundle) => self.material.bundles.push(bundle),
                 Err(reason) => self.report.find(Concern::BadReceipt, path.display(), reason),
@@ -205,13 +249,42 @@ impl Collector<'_> {
         }
     }
 
-    fn add_host(&mut self, file: Option<&Path>) -> Result<()> {
+    fn status_of(&self, file: Option<&Path>) -> Result<Machine> {
         let (file, read_flags) = (file.map(Path::to_owned), self.request.read_flags);
         let selection = Selection { names: Vec::new(), file, read_flags };
-        let machine = serde_json::from_value(hosts::verdicts(self.context, &selection)?.to_json());
-        self.material.machines.push(machine.context("the host's status could not be read")?);
-        Ok(())
+        let status = hosts::with_launches(
+            &self.context.home,
+            hosts::verdicts(self.context, &selection)?.to_json(),
+        );
+        serde_json::from_value(status).context("the host's status could not be read")
     }
+}
+
+fn is_config(text: &str) -> bool {
+    HOST_KEYS.iter().any(|key| text.contains(key)) && machine_reports(text).is_none()
+}
+
+/// The configs under `root` that are not named like receipts: hidden ones, and those in TOML or JSONC.
+fn other_configs(root: &Path, found: &[PathBuf]) -> Vec<PathBuf> {
+    let found: HashSet<_> = found.iter().collect();
+    let walk = WalkDir::new(root).max_depth(DEEPEST).sort_by_file_name().into_iter();
+    let entries = walk.filter_entry(|entry| {
+        ![".git", "node_modules"].iter().any(|name| entry.file_name() == *name)
+    });
+    let is_named_so = |path: &PathBuf| {
+        path.is_file()
+            && ["json", "jsonc", "toml"].iter().any(|end| path.extension() == Some(end.as_ref()))
+    };
+    let paths = entries
+        .flatten()
+        .map(|entry| entry.into_path())
+        .filter(|path| is_named_so(path) && !found.contains(path));
+    paths
+        .filter(|path| {
+            files::read_text(path, limits::RECEIPT_FILE_BYTES)
+                .is_ok_and(|file| is_config(&file.text))
+        })
+        .collect()
 }
 
 /// The reports in `text`, one after another, if it starts with one. They end after a hundred

@@ -12,6 +12,7 @@ mod probing;
 mod program;
 mod proposal;
 mod protect;
+mod report;
 mod saved_data;
 mod side_by_side;
 mod standing;
@@ -27,6 +28,7 @@ pub use self::{
     outcome::{Mark, Outcome, Outcomes, Row},
     probing::AttestChoice,
     protect::protect,
+    report::{push_report, with_launches},
     status::{Status, status},
     update::{Destination, update},
     wrap::{unwrap, wrap},

@@ -1,0 +1,94 @@
+//! The text of each receipt that a search reads.
+
+use mcp_probe_receipt::{Bundle, ItemKind, Predicate, Sha256, Statement};
+use sqlx::{AnyConnection, Connection as _, Row as _};
+
+use super::{Database, Lease, Unavailable, filter::Parameter, patiently};
+
+/// Ten times the descriptions of the largest servers known.
+const MOST_CHARACTERS: usize = 500_000;
+
+/// Its name, digests, tools' and prompts' names and descriptions, instructions, or a revocation's reason.
+pub(super) fn words(statement: &Statement) -> String {
+    let mut lines = vec![statement.name.raw().to_owned()];
+    lines.extend(statement.digest.sha256.map(|digest| format!("sha256:{digest}")));
+    lines.extend(statement.digest.sha512.map(|digest| format!("sha512:{digest}")));
+    match &statement.predicate {
+        Predicate::Revocation(revocation) => lines.push(revocation.reason.to_string()),
+        Predicate::Readiness(probe) => {
+            for item in
+                ItemKind::ALL.into_iter().flat_map(|kind| probe.observation.catalog.items(kind))
+            {
+                let definition = item.definition.parse().unwrap_or_default();
+                lines.push(item.name.to_string());
+                lines.extend(
+                    [&definition, &definition["title"], &definition["description"]]
+                        .into_iter()
+                        .filter_map(|text| text.as_str())
+                        .map(str::to_owned),
+                );
+            }
+        }
+    }
+    let lines = Vec::from_iter(lines.iter().map(|line| folded(line)));
+    lines.join("\n").chars().take(MOST_CHARACTERS).collect()
+}
+
+/// Lower case and single spaces. PostgreSQL stores no NUL.
+pub(super) fn folded(text: &str) -> String {
+    Vec::from_iter(text.replace('\0', " ").to_lowercase().split_whitespace()).join(" ")
+}
+
+pub(super) async fn insert(
+    connection: &mut AnyConnection,
+    entry: &str,
+    words: &str,
+) -> sqlx::Result<()> {
+    let digest = Sha256::of(words).to_string();
+    sqlx::query("INSERT INTO texts (digest, words) VALUES ($1, $2) ON CONFLICT DO NOTHING")
+        .bind(&digest)
+        .bind(words)
+        .execute(&mut *connection)
+        .await?;
+    sqlx::query("INSERT INTO receipt_texts (entry, digest) VALUES ($1, $2) ON CONFLICT DO NOTHING")
+        .bind(entry)
+        .bind(&digest)
+        .execute(connection)
+        .await
+        .map(drop)
+}
+
+impl Database {
+    /// For the receipts that 0.1.0 stored. It goes on where an interrupted start left off.
+    pub(crate) async fn add_missing_texts(&self) -> Result<(), Unavailable> {
+        let sql = "SELECT entry, bundle FROM receipts r WHERE entry > $1 \
+            AND NOT EXISTS (SELECT 1 FROM receipt_texts t WHERE t.entry = r.entry) ORDER BY entry LIMIT 50";
+        let mut last = String::new();
+        loop {
+            let read = |row: &sqlx::any::AnyRow| {
+                let statement = Bundle::parse(&row.try_get::<String, _>(1)?)
+                    .and_then(|bundle| bundle.unverified_statement());
+                Ok((
+                    statement.as_ref().map(words).unwrap_or_default(),
+                    row.try_get::<String, _>(0)?,
+                ))
+            };
+            let mut batch = self.fetch(sql, [Parameter::Text(last)], read).await?;
+            let Some((_, entry)) = batch.last() else { return Ok(()) };
+            last = entry.clone();
+            // Replicas that start together then take their locks in one order.
+            batch.sort();
+            patiently(async {
+                let mut lease = Lease::take(&self.writers).await?;
+                let mut transaction = lease.connection()?.begin().await?;
+                for (words, entry) in &batch {
+                    insert(&mut transaction, entry, words).await?;
+                }
+                transaction.commit().await?;
+                lease.give_back();
+                Ok(())
+            })
+            .await?;
+        }
+    }
+}
