@@ -5,7 +5,9 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import lazily
 import probing
+import sandboxed
 import service
 import starting
 import verifying
@@ -15,7 +17,11 @@ from timing import Row
 GROUPS: dict[str, Callable[[Place], Iterator[Row]]] = {
     "node": starting.node_server,
     "python": starting.python_server,
-    "tarball": verifying.tarball,
+    "lazy": lazily.lazy_server,
+    "sandbox": sandboxed.starting,
+    "download": sandboxed.downloading,
+    "protect": lazily.protecting,
+"tarball": verifying.tarball,
     "deep": verifying.deep,
     "store": verifying.full_store,
     "probe": probing.listing,

@@ -1,5 +1,5 @@
 // @ts-check
-// An MCP server with as many read-only tools as its argument says.
+// An MCP server with as many read-only tools as its argument says. Given a `url`, a tool counts the bytes there.
 import { createInterface } from "node:readline";
 
 const tools = Array.from({ length: Number(process.argv[2] ?? 1) }, (_, index) => ({
@@ -16,8 +16,16 @@ const results = {
   "tools/call": { content: [{ type: "text", text: "ok" }] },
 };
 
+/** @param {string} url */
+async function download(url) {
+  let bytes = 0;
+  for await (const chunk of (await fetch(url)).body ?? []) bytes += chunk.length;
+  return { content: [{ type: "text", text: String(bytes) }] };
+}
+
 for await (const line of createInterface({ input: process.stdin })) {
-  const { id, method } = JSON.parse(line);
-  const answer = method in results ? { result: results[method] } : { error: { code: -32601, message: "no such method" } };
+  const { id, method, params } = JSON.parse(line);
+  const result = params?.arguments?.url ? await download(params.arguments.url) : results[method];
+  const answer = result ? { result } : { error: { code: -32601, message: "no such method" } };
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
 }

@@ -28,7 +28,7 @@ def tarball(place: Place) -> Iterator[Row]:
     cosign = ["cosign", "verify-blob-attestation", "--type", "urn:mcp-probe:readiness:v1", *ROOT, "--bundle"]
     for how, receipt, trust, more, goal in [
         ("by key", "key.json", ["--key", "ci.pub"], ["--insecure-ignore-tlog"], 0.1),
-        ("keyless", "keyless.json", IDENTITY, [], 0.2),
+        ("keyless", "keyless.json", IDENTITY, [], 0.15),
     ]:
         root = ROOT if how == "keyless" else []
         verify = [BINARY, "verify", "--receipt", receipt, *trust, *root, file]

@@ -5,8 +5,11 @@
 
 pub mod advisory;
 pub mod bundle;
+#[cfg(target_os = "linux")]
+pub mod dns;
 pub mod guard;
 pub mod launch;
+pub mod permissions;
 pub mod provenance;
 pub mod redaction;
 

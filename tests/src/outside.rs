@@ -11,8 +11,15 @@ use std::{
 use crate::{network, repository};
 
 /// Installs that hold third-party servers or hosts.
-const ONLY_WITHOUT_NETWORK: [&str; 6] =
-    ["probe-servers", "probe-python", "client-sdk", "postgres", "verdaccio", "distribution"];
+const ONLY_WITHOUT_NETWORK: [&str; 7] = [
+    "hosts",
+    "probe-servers",
+    "probe-python",
+    "client-sdk",
+    "postgres",
+    "verdaccio",
+    "distribution",
+];
 
 fn root() -> PathBuf {
     env::var_os("OUTSIDE").map_or_else(|| repository().join("target/outside"), PathBuf::from)

@@ -52,7 +52,11 @@ impl Machine {
 
     /// `Err` holds the refusal.
     pub fn try_start(&self, spec: &str) -> Result<Session, String> {
-        let mut exec = self.command(&format!("exec -- npx -y {spec}"));
+        self.try_exec(&format!("exec -- npx -y {spec}"))
+    }
+
+    pub fn try_exec(&self, line: &str) -> Result<Session, String> {
+        let mut exec = self.command(line);
         exec.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut exec = exec.spawn().unwrap();
         let output = BufReader::new(exec.stdout.take().unwrap());

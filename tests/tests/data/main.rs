@@ -7,3 +7,4 @@ mod machine;
 mod model;
 mod probes;
 mod registry;
+mod updating;

@@ -25,6 +25,12 @@ fn bundle() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn dns() {
+    replay("dns", checks::dns::check);
+}
+
+#[test]
 fn guard() {
     replay("guard", checks::guard::check);
 }
@@ -32,6 +38,11 @@ fn guard() {
 #[test]
 fn launch() {
     replay("launch", checks::launch::check);
+}
+
+#[test]
+fn permissions() {
+    replay("permissions", checks::permissions::check);
 }
 
 #[test]

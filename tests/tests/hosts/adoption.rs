@@ -1,10 +1,10 @@
-//! Two commands protect every kind of entry, and it still starts on day 35.
+//! One command protects every kind of entry, and it still starts on day 35.
 
 use mcp_probe_tests::{MockServer, outside, repository, run};
 use serde_json::{Value, json};
 
 use crate::{
-    machine::{CURSOR, Machine},
+    machine::{CURSOR, GEMINI, Machine},
     remote::{Remote, TOKEN},
 };
 
@@ -57,6 +57,74 @@ fn real_servers_start_as_written_when_new_and_when_their_receipts_are_35_days_ol
     assert_eq!(start_all(), attested);
     assert_eq!(machine.statements().len(), 10);
     machine.host("status").succeeds().says("5 of 5 servers protected").never_says("35 days");
+}
+
+#[test]
+#[ignore = "needs npm, uv, Node, Python and the offline packages"]
+fn ten_servers_in_three_hosts_are_protected_with_one_answer_and_work_on_day_35() {
+    mcp_probe_tests::cut_network!();
+    let (machine, remote) = (Machine::new(), Remote::start());
+    let project = "[project]\nname = 'clock'\nversion = '1'\nrequires-python = '>=3.11'\ndependencies = ['mcp-server-time==2026.10.19']\n";
+    machine.write("clock/pyproject.toml", project);
+    machine.write("clock/main.py", "from mcp_server_time import main\n\nmain()\n");
+    let script = machine.write("script/server.mjs", include_str!("../../../bench/server.mjs"));
+    machine.write("script/package.json", r#"{ "name": "script", "version": "1.0.0" }"#);
+    let documents =
+        machine.write(machine.home().join("documents/plan.txt"), "plan").with_file_name("");
+    let npx = |server: &str| format!("@modelcontextprotocol/server-{server}@2026.8.31");
+    let hosts = [
+        (
+            CURSOR,
+            json!({
+                "files": { "command": "npx", "args": ["-y", npx("filesystem"), documents] },
+                "memory": { "command": "npx", "args": ["-y", npx("memory")] },
+                "time": { "command": "uvx", "args": ["mcp-server-time==2026.10.19", "--local-timezone", "Asia/Tokyo"] },
+                "weather": { "url": remote.url, "headers": { "Authorization": format!("Bearer {TOKEN}") } },
+            }),
+        ),
+        (
+            ".claude.json",
+            json!({
+                "everything": { "command": "npx", "args": ["-y", npx("everything")] },
+                "clock": { "command": "uv", "args": ["run", "--directory", machine.path("clock"), "main.py"] },
+                "memory": { "command": "npx", "args": ["-y", npx("memory")] },
+            }),
+        ),
+        (
+            GEMINI,
+            json!({
+                "script": { "command": "node", "args": [script] },
+                "program": { "command": machine.server.path, "cwd": machine.path(""), "env": { "API_KEY": "hunter2" } },
+                "shell": { "command": "bash", "args": ["-c", "true && node server.mjs"], "cwd": machine.path("script") },
+            }),
+        ),
+    ];
+    let configs = hosts.map(|(file, servers)| machine.configure(file, servers));
+    let shown = machine.on_a_terminal(&machine.host_command("protect"), "y").succeeds().stdout;
+    assert_eq!(shown.matches("[y/N]").count(), 1, "{shown}");
+    assert!(!shown.contains("mcp-probe's state") && !shown.contains("TO GRANT"), "{shown}");
+machine.host("status").succeeds().says("10 of 10 servers protected");
+
+    let start_all = || {
+        configs.each_ref().map(|config| {
+            let mut host = machine.program(outside::installed("probe-python/current/bin/python"));
+            run(host.arg(repository().join("tests/servers/keyless/start_as_host.py")).arg(config))
+                .succeeds()
+                .json()
+        })
+    };
+    let lists = start_all();
+    let servers = Vec::from_iter(lists.iter().flat_map(|host| host.as_object().unwrap().values()));
+    assert_eq!(
+        servers
+            .iter()
+            .filter(|tools| tools[0].is_string() && !tools.to_string().contains("withheld"))
+            .count(),
+        10
+    );
+    machine.age_receipts(35);
+    assert_eq!(start_all(), lists);
+    machine.host("status").succeeds().says("10 of 10 servers protected").never_says("35 days");
 }
 
 #[test]

@@ -1,9 +1,6 @@
 //! `host attest` and `host status`.
 
-use std::{
-    fs::File,
-    io::{Read as _, Write as _},
-};
+use std::{fs::File, io::Write as _};
 
 use mcp_probe_tests::{MockServer, run};
 use serde_json::json;
@@ -28,10 +25,10 @@ fn status_starts_nothing_and_reports_what_audit_reads() {
         .host("status")
         .succeeds()
         .says("NO_RECEIPT")
-        .says("0 of 1 server protected. Next: mcp-probe host attest");
+        .says("0 of 1 server protected. Next: mcp-probe host protect");
     assert!(machine.server.received().is_empty());
     machine.host("attest").succeeds().says("file:server (1 tool, 1 call passed)");
-    machine.host("status").succeeds().says("not wrapped").says("Next: mcp-probe host wrap");
+    machine.host("status").succeeds().says("not wrapped").says("0 of 1");
     machine.host("wrap").succeeds();
 
     let messages = machine.server.received().len();
@@ -82,20 +79,7 @@ fn on_a_terminal_it_shows_stderr_and_asks() {
     machine.host("attest").succeeds();
     reword(&machine);
     for (answer, receipts) in [("\n", 1), ("y\n", 2)] {
-        let mut terminal = machine.program("python3");
-        terminal
-            .args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])"])
-            .arg(mcp_probe_tests::binary())
-            .args(["host", "attest"]);
-        let mut child = terminal
-            .stdin(std::process::Stdio::piped())
-            .stdout(std::process::Stdio::piped())
-            .spawn()
-            .unwrap();
-        child.stdin.as_ref().unwrap().write_all(answer.as_bytes()).unwrap();
-        let mut shown = String::new();
-        child.stdout.take().unwrap().read_to_string(&mut shown).unwrap();
-        child.wait().unwrap();
+        let shown = machine.on_a_terminal(&machine.host_command("attest"), answer).stdout;
         assert!(
             ["log in at the page", "Also send", "[y/N]"].iter().all(|text| shown.contains(text)),
             "{shown}"

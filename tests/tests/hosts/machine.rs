@@ -9,11 +9,13 @@ use std::{
 };
 
 use mcp_probe_receipt::PrivateKey;
-use mcp_probe_tests::{MockServer, Run, Sandbox, receipts};
+use mcp_probe_tests::{MockServer, Run, Sandbox, binary, receipts, run};
 use serde_json::{Value, json};
 
 pub const CURSOR: &str = ".cursor/mcp.json";
 pub const GEMINI: &str = ".gemini/settings.json";
+
+const GATE: &str = ".local/bin/mcp-probe";
 
 pub struct Machine {
     sandbox: Sandbox,
@@ -56,7 +58,59 @@ impl Machine {
 
     /// `mcp-probe host` with these words.
     pub fn host(&self, words: &str) -> Run {
-        self.run(&Vec::from_iter(["host"].into_iter().chain(words.split(' '))))
+        run(&mut self.host_command(words))
+    }
+
+    pub fn host_command(&self, words: &str) -> Command {
+        let installed = Some(self.home().join(GATE)).filter(|path| path.exists());
+        let mut command = self.program(installed.unwrap_or_else(binary));
+        command.arg("host").args(words.split(' '));
+        command
+    }
+
+    /// `host protect`, granting the folder where scripted servers keep their scripts and logs.
+    pub fn protect_command(&self) -> Command {
+        let mut command = self.host_command("protect --allow-write");
+        command.arg(self.path(""));
+        command
+    }
+
+    pub fn protect(&self) -> Run {
+        run(self.protect_command().arg("--yes"))
+    }
+
+    /// From now on `host` runs a copy of the binary that lies in the home folder.
+    pub fn install_gate(&self) {
+        let path = self.home().join(GATE);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        run(Command::new("cp").arg(binary()).arg(path)).succeeds();
+    }
+
+    /// Runs `command` on a terminal, at which `typed` is typed. Stdout is all that was shown.
+    pub fn on_a_terminal(&self, command: &Command, typed: &str) -> Run {
+        let spawn =
+            "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+        let mut terminal = self.program("python3");
+        terminal
+            .args(["-c", spawn])
+            .arg(command.get_program())
+            .args(command.get_args())
+            .env("NO_COLOR", "1");
+        terminal.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let mut child = terminal.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        // A question too many is answered with no, and does not hang the test.
+        child.stdin.as_ref().unwrap().write_all(format!("{typed}\n\n\n\n").as_bytes()).unwrap();
+        let stdout = std::io::read_to_string(child.stdout.take().unwrap()).unwrap();
+        Run { code: child.wait().unwrap().code(), stdout, stderr: String::new() }
+    }
+
+    /// Runs the `mcp-probe host` command that `text` tells the user to run, and answers yes.
+    #[track_caller]
+    pub fn follow_hint(&self, text: &str) {
+        let (_, hint) =
+            text.split_once("run mcp-probe host ").unwrap_or_else(|| panic!("no hint in {text}"));
+        self.host(&format!("{} --yes", hint.split(['"', '\n', '\\', ')']).next().unwrap()))
+            .succeeds();
     }
 
     pub fn adopt(&self) {
@@ -71,7 +125,10 @@ impl Machine {
 
     /// Starts an entry exactly as written, with a desktop host's environment, and gives its tools or the gate's error.
     pub fn start(&self, entry: &Value) -> Result<Vec<String>, String> {
-        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let home = self.home().display().to_string();
+        let text = |value: &Value| {
+            value.as_str().unwrap().replace("${env:HOME}", &home).replace("${HOME}", &home)
+        };
         let mut command = Command::new(text(&entry["command"]));
         command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", self.home()).current_dir("/");
         command.args(entry["args"].as_array().into_iter().flatten().map(text));

@@ -2,8 +2,12 @@
 
 mod adoption;
 mod attesting;
+mod daily;
+mod disagreeing;
 mod files;
 mod formats;
 mod machine;
+mod protecting;
+mod real;
 mod remote;
 mod wrapping;

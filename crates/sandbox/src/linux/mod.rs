@@ -11,6 +11,7 @@ mod network;
 mod reporter;
 mod system_paths;
 
+pub use self::network::answer_with_no_host_allowed;
 pub(crate) use self::{
     backend::Backend,
     landlock::{abi, confine},

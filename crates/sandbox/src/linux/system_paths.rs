@@ -6,8 +6,10 @@ use super::file_rules::{FileRules, resolved};
 use crate::Profile;
 
 /// Landlock keeps other processes' memory, variables and descriptors out of reach in `/proc`.
+/// The last is where Python's `cryptography` looks for OpenSSL's settings.
 const READ: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store /snap /proc \
-    /sys /var/lib/ca-certificates /var/cache/fontconfig /var/lib/sss/mc /run/systemd/userdb";
+    /sys /var/lib/ca-certificates /var/cache/fontconfig /var/lib/sss/mc /run/systemd/userdb \
+    /opt/pyca/cryptography/openssl";
 
 /// `/dev/shm` and the terminals are left out: the user's other programs use them too.
 const WRITE: &str = "/dev/null /dev/zero /dev/full /dev/random /dev/urandom";

@@ -75,8 +75,10 @@ impl Plan {
             }
             Target::Write(path) | Target::MakeFolder(path) => {
                 path.iter().any(|part| part == "__pycache__")
-                    || (is_under(path, &self.footprint.code)
-                        && path.to_string_lossy().contains("/bytecode/"))
+                    || self.footprint.code.iter().any(|code| {
+                        let all = code.parent().filter(|all| all.ends_with("bytecode"));
+                        all.is_some_and(|all| path == all || path.starts_with(code))
+                    })
                     || path == Path::new("/dev/tty")
             }
             Target::Socket(path) => path.ends_with("nscd/socket") || path == Path::new("/dev/log"),

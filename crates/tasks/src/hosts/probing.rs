@@ -87,7 +87,10 @@ impl<'a> Prober<'a> {
             self.prepare(item, sandbox)
         });
         let ready = Vec::from_iter(prepared.iter().flatten().map(|(server, _)| server));
-        let mut reports = watched::probe_all(&ready, None, self.context.user)?.into_iter();
+        // A proposal shows what the sandbox stopped.
+        let probe = if self.settles { watched::probe_all_untold } else { watched::probe_all };
+        let reports = (!ready.is_empty()).then(|| probe(&ready, None, self.context.user));
+        let mut reports = reports.transpose()?.into_iter().flatten();
         let mut answers = HashMap::new();
         for (index, prepared) in distinct.into_iter().zip(prepared) {
             let probed = prepared.and_then(|(prepared, earlier)| {

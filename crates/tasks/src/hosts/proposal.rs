@@ -15,7 +15,7 @@ use super::{
     outcome::{Mark, Outcome},
     probing::{Probed, Prober, coverage},
 };
-use crate::history;
+use crate::{Context, history, trust};
 
 const MOST_ALARMS_SHOWN: usize = 20;
 const MOST_GRANTS: usize = 10;
@@ -248,6 +248,14 @@ impl Proposal {
             item,
             format!("{why}\n--yes does not accept that; to review it, run {command} on a terminal"),
         ))
+    }
+
+    /// How to use its publisher's receipts, if there are any and it runs on the user's own.
+    pub(super) fn publisher_offer(&self, context: &Context) -> Option<Redacted> {
+        let statement =
+            &self.probed.as_ref().filter(|_| self.objection.is_none())?.claims.statement;
+        statement.readiness()?.lock.as_ref()?;
+        trust::offer(context, &statement.name)
     }
 
     /// Remembers that the user has seen its alarms.

@@ -202,7 +202,11 @@ impl Protection<'_> {
                 self.is_by_flag
             }
         };
-        for (index, proposal) in &proposals {
+        let context = self.prober.context;
+        let offers = side_by_side(&Vec::from_iter(proposals.values()), |proposal| {
+            is_accepted.then(|| proposal.publisher_offer(context))?
+        });
+        for ((index, proposal), offer) in proposals.iter().zip(offers) {
             let (item, claims) = (&self.items[*index], Box::new(proposal.claims.clone()));
             let unaccepted = proposal
                 .needs_a_person(item, NOT_PROTECTED, &item.command("protect"))
@@ -225,7 +229,7 @@ impl Protection<'_> {
                 proposal.carry_out(&self.prober)?;
                 self.flags[*index].lazy |= !self.flags[*index].dev && can_wait(&claims);
                 let grant = proposal.has_grants().then(|| format!("the sandbox keeps it from paths that it reached for; to allow them, run {} {}", item.command("wrap"), proposal.grant_words()));
-                State::Ready(claims, grant.into_iter().map(Redacted::scrub).collect())
+                State::Ready(claims, grant.into_iter().map(Redacted::scrub).chain(offer).collect())
             };
         }
         Ok(())

@@ -79,7 +79,8 @@ pub fn update(
             proposal.alarms = neighbours
                 .alarms(&context.home, &proposal.offer(&planned.item), &proposal.claims)
                 .map_err(failed)?;
-            let details = consent(context, choice.yes, &planned, &proposal)?;
+            let mut details = consent(context, choice.yes, &planned, &proposal)?;
+            details.extend(proposal.publisher_offer(context));
             proposal
                 .accept_alarms(&context.home)
                 .and_then(|()| proposal.carry_out(&prober))

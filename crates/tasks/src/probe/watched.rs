@@ -14,7 +14,7 @@ const MOST_ROUNDS: usize = 4;
 const MOST_REFUSALS_TOLD: usize = 10;
 
 /// The reports keep the order of `servers`.
-pub(crate) fn probe_all(
+pub(crate) fn probe_all_untold(
     servers: &[&PreparedServer],
     jobs: Option<NonZeroUsize>,
     user: &dyn User,
@@ -31,6 +31,18 @@ pub(crate) fn probe_all(
             *report = probe(&[server])?.remove(0);
         }
         server.hold_to_declaration(report);
+    }
+    Ok(reports)
+}
+
+/// The same, and tells the user what the sandbox stopped and what is not bound.
+pub(crate) fn probe_all(
+    servers: &[&PreparedServer],
+    jobs: Option<NonZeroUsize>,
+    user: &dyn User,
+) -> Result<Vec<Report>> {
+    let reports = probe_all_untold(servers, jobs, user)?;
+    for (server, report) in servers.iter().zip(&reports) {
         let tell = |text: String| {
             let name =
                 report.name.as_ref().filter(|_| servers.len() > 1).map(|name| format!("{name}: "));

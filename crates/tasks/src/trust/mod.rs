@@ -5,7 +5,6 @@ mod choice;
 mod edit;
 mod publisher;
 
-#[allow(unused_imports)]
 pub(crate) use self::publisher::offer;
 pub use self::{
     accept::accept,

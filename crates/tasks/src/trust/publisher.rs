@@ -132,7 +132,7 @@ pub fn learn(
 }
 
 /// The command that trusts the publisher of `release`, if it has provenance and receipts, and is not trusted yet.
-#[allow(dead_code)]
+
 pub(crate) fn offer(context: &Context, release: &Literal) -> Option<Redacted> {
     let policy =
         edit::list(context, None).ok().filter(|settings| settings.locked_by.is_none())?.policy;

@@ -4,6 +4,7 @@ mod bridge;
 mod census;
 mod drift;
 mod fields;
+mod lazy;
 mod login;
 mod redaction;
 mod relay;

@@ -1,6 +1,9 @@
 //! Reads a program's DNS messages, and answers them where the network is limited.
 
-use std::net::{IpAddr, ToSocketAddrs as _};
+use std::{
+    net::{IpAddr, ToSocketAddrs as _},
+    sync::Arc,
+};
 
 use simple_dns::{
     CLASS, Packet, PacketFlag, QTYPE, RCODE, ResourceRecord, TYPE,
@@ -8,6 +11,7 @@ use simple_dns::{
 };
 
 use super::hosts::Hosts;
+use crate::{linux::reporter::Reporter, profile::Network};
 
 /// With the longest name, this many still fit in 512 bytes, so no program asks again over TCP.
 const MOST_ADDRESSES: usize = 8;
@@ -28,6 +32,12 @@ pub(super) fn overhear(message: &[u8], hosts: &Hosts) -> Option<(String, Vec<IpA
         _ => None,
     });
     Some((name, addresses.collect()))
+}
+
+/// For fuzzing: the reply to `message` where no host is allowed, and whether it named one. Nothing is looked up.
+pub fn answer_with_no_host_allowed(message: &[u8]) -> (Option<Vec<u8>>, bool) {
+    let hosts = Hosts::new(Network::Only(Vec::new()), Arc::new(Reporter::new(Box::new(drop))));
+    (Resolver::default().answer(message, &hosts), overhear(message, &hosts).is_some())
 }
 
 /// Answers from the system's resolver, so that nothing but an allowed name leaves. It knows

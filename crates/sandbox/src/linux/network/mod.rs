@@ -10,3 +10,4 @@ mod stand_in;
 mod unix;
 
 pub(super) use calls::SocketCalls;
+pub use dns::answer_with_no_host_allowed;

@@ -1,0 +1,188 @@
+//! Claude Code, Codex, Gemini CLI and OpenCode themselves, with a mock model and no network.
+
+use std::{fs, net::TcpStream, path::PathBuf, process::Command};
+
+use mcp_probe_tests::{
+    Background, MockServer, Run, cut_network, free_port, outside, repository, run, wait_until,
+};
+use serde_json::json;
+
+use crate::machine::Machine;
+
+const NEEDS_NO_CALL: &str = "please call nothing";
+const NEEDS_A_CALL: &str = "please call get_status";
+
+struct RealHost {
+    machine: Machine,
+    program: &'static str,
+    /// Where the model listens.
+    url: String,
+    _model: Background,
+}
+
+impl RealHost {
+    fn new(program: &'static str) -> Self {
+        let (machine, port) = (Machine::new(), free_port());
+        let script = repository().join("tests/servers/hosts/model.py");
+        let model = Background::start(machine.program("python3").arg(script).arg(port.to_string()));
+        wait_until("the model listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+        Self { machine, program, url: format!("http://127.0.0.1:{port}"), _model: model }
+    }
+
+    /// Writes its config, with `command` as the server `crm`.
+    fn configure(&self, command: &[&str]) -> PathBuf {
+        let Self { machine, url, .. } = self;
+        let entry = json!({ "command": command[0], "args": command[1..] });
+        let (file, text) = match self.program {
+            "claude" => {
+                let project = machine.path("").canonicalize().unwrap().display().to_string();
+                let projects = json!({ project: { "hasTrustDialogAccepted": true } });
+                (".claude.json", json!({ "hasCompletedOnboarding": true, "projects": projects, "mcpServers": { "crm": entry } }).to_string())
+            }
+            "codex" => (
+                ".codex/config.toml",
+                format!(
+                    "model = 'mock'\nmodel_provider = 'mock'\nmcp_oauth_credentials_store = 'file'\ncheck_for_update_on_startup = false\n\
+                 [analytics]\nenabled = false\n\
+                 [model_providers.mock]\nname = 'mock'\nbase_url = '{url}/v1'\nwire_api = 'responses'\n\
+                 [mcp_servers.crm]\ncommand = {}\nargs = {}\nrequired = true\nstartup_timeout_sec = 120\ndefault_tools_approval_mode = 'approve'\n",
+                    entry["command"], entry["args"]
+                ),
+            ),
+            "gemini" => {
+                let security = json!({ "auth": { "selectedType": "gemini-api-key" }, "folderTrust": { "enabled": false } });
+                let privacy = json!({ "usageStatisticsEnabled": false });
+                (".gemini/settings.json", json!({ "security": security, "privacy": privacy, "mcpServers": { "crm": entry } }).to_string())
+            }
+            _ => {
+                let provider = json!({ "anthropic": { "options": { "baseURL": format!("{url}/v1"), "apiKey": "dummy" }, "models": { "mock": {} } } });
+                let mcp =
+                    json!({ "crm": { "type": "local", "command": command, "timeout": 120_000 } });
+                (
+                    ".config/opencode/opencode.json",
+                    json!({ "model": "anthropic/mock", "provider": provider, "mcp": mcp })
+                        .to_string(),
+                )
+            }
+        };
+        machine.write(machine.home().join(file), text)
+    }
+
+    fn run(&self, arguments: &[&str]) -> Run {
+        let Self { machine, url, .. } = self;
+        let mut host =
+            Command::new(outside::installed("hosts/node_modules/.bin").join(self.program));
+        host.args(arguments)
+            .env_clear()
+            .current_dir(machine.path(""))
+            .stdin(std::process::Stdio::null());
+        host.env("HOME", machine.home())
+            .env("PATH", format!("{}:/usr/bin:/bin", outside::installed("node22/bin").display()));
+        host.envs(["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"].map(|name| (name, url)));
+        host.envs(["ANTHROPIC_API_KEY", "GEMINI_API_KEY"].map(|name| (name, "dummy")));
+        let switches = "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER OPENCODE_DISABLE_AUTOUPDATE OPENCODE_DISABLE_MODELS_FETCH DO_NOT_TRACK NO_COLOR";
+        run(host
+            .envs(switches.split(' ').map(|name| (name, "1")))
+            .env("ENABLE_TOOL_SEARCH", "false"))
+    }
+
+    fn prompt(&self, text: &str) -> Run {
+        match self.program {
+            "claude" => self.run(&["-p", text, "--allowedTools", "mcp__crm"]),
+            "codex" => self.run(&["exec", "--skip-git-repo-check", text]),
+            "gemini" => {
+                self.run(&["-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", text])
+            }
+            _ => self.run(&["run", text]),
+        }
+    }
+
+    fn starts(&self) -> usize {
+        let log = self.machine.host("log -o json").succeeds().json();
+        log["events"].as_array().unwrap().iter().filter(|event| event["kind"] == "start").count()
+    }
+
+    /// The first session is recorded. The second needs no server, and the third starts it for the call.
+    #[track_caller]
+    fn protects_lazily(&self, answer: &str) {
+        self.machine.protect().succeeds().says("lazy");
+        self.prompt(NEEDS_A_CALL).succeeds().says("the tool said").says(answer);
+        let starts = self.starts();
+        self.prompt(NEEDS_NO_CALL).succeeds().says("get_status");
+        assert_eq!(self.starts(), starts);
+        self.prompt(NEEDS_A_CALL).succeeds().says("the tool said").says(answer);
+        assert_eq!(self.starts(), starts + 1);
+    }
+}
+
+/// `refusal` is as much of the reason as this host shows.
+fn lives_with_the_gate(program: &'static str, refusal: &str) {
+    let host = RealHost::new(program);
+    let machine = &host.machine;
+    let mut script = MockServer::healthy();
+    script["calls"] = json!({ "get_status": { "text": "all is well" } });
+    machine.server.set_script(&script);
+    // The gate is in the home folder, so the entry names it with the host's word for that.
+    machine.install_gate();
+    let config = host.configure(&[machine.server.path.to_str().unwrap()]);
+    host.protects_lazily("all is well");
+
+    script["tools"][0]["description"] = "Does something else now.".into();
+    machine.server.set_script(&script);
+    host.prompt(NEEDS_A_CALL).never_says("all is well");
+    host.prompt("please call mcp_probe_withheld_tools")
+        .succeeds()
+        .says("the tool said")
+        .says("host attest crm");
+
+    machine.run(&["revoke", "--reason", "withdrawn for a test", "--", "./server"]).succeeds();
+    let shown =
+        if program == "codex" { host.prompt(NEEDS_A_CALL) } else { host.run(&["mcp", "list"]) };
+    shown.says(refusal);
+
+    machine.host("unwrap").succeeds();
+    assert!(!fs::read_to_string(config).unwrap().contains("mcp-probe\""));
+    host.prompt(NEEDS_A_CALL).succeeds().says("all is well");
+}
+
+#[test]
+#[ignore = "needs the real hosts"]
+fn claude_code_lives_with_the_gate() {
+    cut_network!();
+    lives_with_the_gate("claude", "REVOKED");
+}
+
+#[test]
+#[ignore = "needs the real hosts"]
+fn codex_lives_with_the_gate() {
+    cut_network!();
+    lives_with_the_gate("codex", "REVOKED");
+}
+
+#[test]
+#[ignore = "needs the real hosts"]
+fn gemini_lives_with_the_gate() {
+    cut_network!();
+    lives_with_the_gate("gemini", "Disconnected");
+}
+
+#[test]
+#[ignore = "needs the real hosts"]
+fn opencode_lives_with_the_gate() {
+    cut_network!();
+    lives_with_the_gate("opencode", "REVOKED");
+}
+
+#[test]
+#[ignore = "needs the real hosts"]
+fn each_host_calls_a_lazy_server_that_speaks_both_eras() {
+    cut_network!();
+    for program in ["claude", "codex", "gemini", "opencode"] {
+        let host = RealHost::new(program);
+        host.configure(&[
+            mcp_probe_tests::binary().with_file_name("unruly-server").to_str().unwrap(),
+            "both-eras",
+        ]);
+        host.protects_lazily("ok");
+    }
+}
