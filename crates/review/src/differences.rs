@@ -141,7 +141,9 @@ fn member(change: &Change) -> Redacted {
         return change.name.clone();
     }
     let name = change.name.as_str().split_once('/').map_or(change.name.as_str(), |(_, name)| name);
-    let versions = Vec::from_iter(change.before.iter().chain(&change.after).map(Redacted::as_str));
+    let versions = Vec::from_iter(
+        change.before.iter().chain(&change.after).map(|all| all.as_str().replace(", ", " and ")),
+    );
     Redacted::scrub(format!("{name} {}", versions.join(" → ")))
 }
 

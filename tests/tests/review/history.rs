@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use mcp_probe_tests::run;
+use mcp_probe_tests::{binary, repository, run};
 use serde_json::{Value, json};
 
 use crate::{machine::Machine, osv::record};
@@ -176,6 +176,14 @@ fn a_hostile_release_is_named_and_reaches_nothing() {
         .says("published by eve")
         .never_says("nothing,undefined")
         .never_says("program uname");
+    let mut on_an_old_kernel = machine.with_npm(machine.program("python3"));
+    on_an_old_kernel
+        .arg(repository().join("tests/servers/review/without_landlock.py"))
+        .arg(binary());
+    let unconfined = run(on_an_old_kernel.args(["review", "mailer"]))
+        .exits(1)
+        .says("only files were compared, and nothing was run");
+    unconfined.says("its install script").never_says("tool get_loot");
     listener.set_nonblocking(true).unwrap();
     assert!(listener.accept().is_err() && !mark.exists());
     assert!(

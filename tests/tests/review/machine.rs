@@ -25,7 +25,10 @@ impl Machine {
     }
 
     pub fn line(&self, line: &str) -> Command {
-        let mut command = self.sandbox.command(&Vec::from_iter(line.split_whitespace()));
+        self.with_npm(self.sandbox.command(&Vec::from_iter(line.split_whitespace())))
+    }
+
+    pub fn with_npm(&self, mut command: Command) -> Command {
         command
             .env("npm_config_registry", &self.registry.url)
             .env("npm_config_userconfig", self.home().join(".npmrc"))
