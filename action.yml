@@ -11,7 +11,7 @@ inputs:
       `sign` signs them; run it in another job, which has that permission. `verify` checks a receipt.
     default: attest
   config:
-    description: For `attest`, the config that names the servers. Not used when `server` is given.
+    description: For `attest`, the config that names the servers. A `server` that is a `.tgz` or `.whl` file is held to its contract, and any other does not use it.
     default: mcp-probe.config.json
   server:
     description: For `attest` and `verify`, a package file, package name, script or URL.
@@ -66,7 +66,12 @@ runs:
               echo "::warning::This job has id-token: write and runs the server. Probe and sign in separate jobs."
             fi
             words=(attest --github-summary --unsigned --out "$INPUT_STATEMENTS")
-            if [ -n "$INPUT_SERVER" ]; then words+=("$INPUT_SERVER"); else words+=(--config "$INPUT_CONFIG"); fi
+            words+=(${INPUT_SERVER:+"$INPUT_SERVER"})
+            case "$INPUT_SERVER" in
+              "") words+=(--config "$INPUT_CONFIG") ;;
+              # Only the usual config may be absent.
+              *.tgz | *.whl) if [ -e "$INPUT_CONFIG" ] || [ "$INPUT_CONFIG" != mcp-probe.config.json ]; then words+=(--config "$INPUT_CONFIG"); fi ;;
+            esac
             ;;
           sign) words=(sign "$INPUT_STATEMENTS" --keyless --out "$INPUT_RECEIPTS") ;;
           verify) words=(verify --receipt "$INPUT_RECEIPTS" ${INPUT_SERVER:+"$INPUT_SERVER"}) ;;

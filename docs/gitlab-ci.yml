@@ -26,10 +26,19 @@ default:
 probe:
   stage: probe
   script:
-    - mcp-probe attest --config mcp-probe.config.json --fail-on-warn --junit-file mcp-probe.xml --unsigned --out statements.jsonl
+    - |
+      # A tag of an npm package is attested as the packed file. Publish that same file.
+      mkdir packed
+      if [ -f package.json ]; then
+        if [ -f package-lock.json ]; then npm ci; else npm install; fi
+        npm run build --if-present
+        if [ -n "${CI_COMMIT_TAG:-}" ]; then npm pack --pack-destination packed; fi
+      fi
+      shopt -s nullglob
+      mcp-probe attest packed/*.tgz --config mcp-probe.config.json --fail-on-warn --junit-file mcp-probe.xml --unsigned --out statements.jsonl
   artifacts:
     when: always
-    paths: [statements.jsonl]
+    paths: [statements.jsonl, packed]
     reports:
       junit: mcp-probe.xml
 
@@ -37,16 +46,27 @@ sign:
   stage: sign
   rules:
     # Never for a merge request. A failing probe gets a receipt too.
-    - if: $CI_COMMIT_TAG || $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_COMMIT_TAG
       when: always
+  resource_group: receipts
   variables:
     GIT_STRATEGY: none
   id_tokens:
     SIGSTORE_ID_TOKEN:
       aud: sigstore
   script:
-    - mcp-probe sign statements.jsonl --keyless --out receipts.jsonl
-    - echo "mcp-probe trust add PACKAGE --issuer $CI_SERVER_URL --repository $CI_PROJECT_PATH --workflow $CI_CONFIG_PATH"
+    - |
+      mcp-probe sign statements.jsonl --keyless --out receipts.jsonl
+      # Hosts read one file in the project's package registry. Each release is added to it.
+      address="$CI_API_V4_URL/projects/$CI_PROJECT_ID/packages/generic/mcp-probe/receipts/receipts.jsonl"
+      case $(curl --silent --show-error --location --header "JOB-TOKEN: $CI_JOB_TOKEN" --output all.jsonl --write-out '%{http_code}' "$address") in
+        200) cat receipts.jsonl >> all.jsonl ;;
+        404) cp receipts.jsonl all.jsonl ;;
+        *) echo "The earlier receipts could not be read."; exit 1 ;;
+      esac
+      curl --fail --silent --show-error --header "JOB-TOKEN: $CI_JOB_TOKEN" --upload-file all.jsonl --output /dev/null "$address"
+      subject=$(head -n 1 statements.jsonl | node -p 'JSON.parse(fs.readFileSync(0)).subject[0].name.replace(/^(pkg:.+)@[^@/]+$/, "$1")')
+      echo "mcp-probe trust add $(printf %q "$subject") --issuer $CI_SERVER_URL --repository $CI_PROJECT_PATH --workflow $CI_CONFIG_PATH --source $address"
   artifacts:
     when: always
     paths: [receipts.jsonl, receipts.jsonl.unsigned]

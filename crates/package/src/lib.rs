@@ -36,7 +36,7 @@ pub use self::{
 
 #[doc(hidden)]
 pub use self::{
-    command::pin::pinned,
+    command::{Outline, Starts, pin::pinned},
     sandboxed::{Bytecode, Sandboxed},
     spec::Publication,
 };

@@ -8,7 +8,7 @@ use mcp_probe_attest::{
 };
 use mcp_probe_client::Server;
 use mcp_probe_package::{Network, Options};
-use mcp_probe_probe::{Purpose, ServerSpec};
+use mcp_probe_probe::ServerSpec;
 use mcp_probe_receipt::{
     Claims, Evidence, Policy, Question, Receipt, Redacted, Role, SandboxTerms, Span, Verdict,
     decide,
@@ -50,7 +50,7 @@ pub struct Probed<'a> {
 
 pub fn probe<'a>(context: &'a Context, request: &'a AttestRequest) -> Result<Probed<'a>> {
     let Context { home, user } = context;
-    let mut specs = request.probe.specs(Purpose::Attest, request.server.as_deref())?;
+    let mut specs = request.probe.specs_to_attest(request.server.as_deref(), *user)?;
     for spec in &mut specs {
         spec.server.subject = request.subject.clone().or(spec.server.subject.take());
     }
@@ -78,14 +78,14 @@ pub fn probe<'a>(context: &'a Context, request: &'a AttestRequest) -> Result<Pro
             }
         }
     }
+    // The config names the source, so a release is remembered by its own launch.
+    let config = request.probe.config.as_deref().filter(|_| !request.probe.names_a_release());
     let mut statements = Vec::new();
     for (prepared, report) in prepared_servers.iter().zip(&reports) {
         let Ok(prepared) = prepared else { continue };
         let claims = prepared.claims(report, request.valid_for);
         prepared.change_during_probe().iter().for_each(|notice| user.notice(&notice));
-        if let Err(error) =
-            SavedLaunch::keep(home, prepared, request.probe.config.as_deref(), &claims.statement)
-        {
+        if let Err(error) = SavedLaunch::keep(home, prepared, config, &claims.statement) {
             user.notice(&format!("renew will need this server named again: {error}"));
         }
         statements.push(claims);

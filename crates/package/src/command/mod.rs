@@ -8,6 +8,7 @@ mod java;
 mod launcher;
 mod node;
 mod npx;
+mod outline;
 pub(crate) mod pin;
 mod pipx;
 mod pnpm;
@@ -22,6 +23,7 @@ mod uv_run;
 mod uvx;
 
 use self::launcher::Launcher;
+pub use self::outline::{Outline, Starts};
 use crate::{
     error::{Error, Result},
     process::{names, words::Words},

@@ -234,7 +234,8 @@ impl ServerSpec {
         Options { timeout: self.timeout(), stderr_rule: Some(rule) }
     }
 
-    pub(crate) fn contract(&self) -> Contract {
+    #[doc(hidden)]
+    pub fn contract(&self) -> Contract {
         let mut written = serde_json::json!({
             "sidecar": self.sidecar().map(|sidecar| &sidecar.as_written["tools"]),
             "catalog": self.catalog_policy,

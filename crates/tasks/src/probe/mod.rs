@@ -5,6 +5,7 @@ pub(crate) mod fleet;
 mod github;
 mod junit;
 pub(crate) mod launch;
+pub(crate) mod released;
 mod request;
 mod unsigned;
 pub(crate) mod watched;

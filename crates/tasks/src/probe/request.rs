@@ -6,6 +6,9 @@ use anyhow::{Context as _, Result, bail};
 use mcp_probe_probe::{Config, Declaration, Overrides, Purpose, ServerSpec, SidecarChoice, Target};
 use mcp_probe_receipt::Status;
 
+use super::released;
+use crate::User;
+
 /// A server as a command line names it: a target and its arguments, or a command after `--`.
 #[derive(Clone, Default)]
 pub struct ServerWords {
@@ -68,8 +71,35 @@ impl ProbeRequest {
         self.config.is_some() || self.server.split().is_some()
     }
 
+    /// Whether the command line names a release, to be held to the config's contract.
+    pub(crate) fn names_a_release(&self) -> bool {
+        self.config.is_some() && self.server.split().is_some()
+    }
+
+    /// As [`Self::specs`], for a receipt.
+    pub(crate) fn specs_to_attest(
+        &self,
+        only: Option<&str>,
+        user: &dyn User,
+    ) -> Result<Vec<ServerSpec>> {
+        match (&self.config, self.server.split()) {
+            (Some(path), Some((Target::Named(word), arguments))) if arguments.is_empty() => {
+                released::specs(&Config::read(path)?, &word, &self.overrides, only, user)
+            }
+            (Some(_), Some(_)) => bail!(
+                "--config cannot be used with a command or its arguments; the config gives those"
+            ),
+            _ => self.specs(Purpose::Attest, only),
+        }
+    }
+
     /// The server on the command line, or the config's: all of them, or the one named `only`.
     pub(crate) fn specs(&self, purpose: Purpose, only: Option<&str>) -> Result<Vec<ServerSpec>> {
+        if self.names_a_release() {
+            bail!(
+                "--config cannot be used with a server here; attest and renew take a release with it"
+            );
+        }
         if let Some(path) = &self.config {
             return Ok(Config::read(path)?.specs(&self.overrides, purpose, only)?);
         }

@@ -33,7 +33,14 @@ pub(super) fn choose(request: &RenewRequest, renewer: &Renewer<'_>) -> Result<Ve
         let specs = remembered(renewer.user, launches.iter());
         return Ok(specs
             .into_iter()
-            .map(|spec| Choice { spec, confining, is_optional: true })
+            .map(|spec| Choice { is_optional: true, ..Choice::named(spec, confining) })
+            .collect());
+    }
+    if request.probe.names_a_release() {
+        let specs = request.probe.specs_to_attest(request.server.as_deref(), renewer.user)?;
+        return Ok(specs
+            .into_iter()
+            .map(|spec| Choice { keeps_contract: true, ..Choice::named(spec, confining) })
             .collect());
     }
     let mut choices = Vec::new();
@@ -47,7 +54,7 @@ pub(super) fn choose(request: &RenewRequest, renewer: &Renewer<'_>) -> Result<Ve
         if specs.is_empty() {
             specs.push(spec);
         } else if request.probe.config.is_some() {
-            choices.push(Choice { spec, confining, is_optional: true });
+            choices.push(Choice { is_optional: true, ..Choice::named(spec, confining) });
         }
         choices.extend(specs.into_iter().map(|spec| Choice::named(spec, confining)));
     }

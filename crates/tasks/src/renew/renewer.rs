@@ -20,11 +20,13 @@ pub(super) struct Choice {
     pub(super) confining: Confining,
     /// Nobody named it, so it is no failure if it has no receipt that this signer may follow.
     pub(super) is_optional: bool,
+    /// Its contract must be the very one that the receipt names.
+    pub(super) keeps_contract: bool,
 }
 
 impl Choice {
     pub(super) fn named(spec: ServerSpec, confining: Confining) -> Self {
-        Self { spec, confining, is_optional: false }
+        Self { spec, confining, is_optional: false, keeps_contract: false }
     }
 }
 
@@ -55,7 +57,7 @@ impl Renewer<'_> {
         choice: Choice,
         seen: &mut HashSet<mcp_probe_receipt::Sha256>,
     ) -> Result<Option<Outcome>> {
-        let Choice { mut spec, mut confining, is_optional } = choice;
+        let Choice { mut spec, mut confining, is_optional, keeps_contract } = choice;
         let mut options = Options::default();
         options.given.clone_from(&self.given);
         options.sandbox = self.sandbox.clone();
@@ -89,6 +91,15 @@ impl Renewer<'_> {
         }
         let before = earlier.receipt().statement().readiness().context("it is no probe")?;
         spec.server.name = Some(before.server.raw().into());
+        if keeps_contract && spec.contract() != before.observation.contract {
+            let message =
+                "the config and sidecar are not those that this release was attested with";
+            return refused(vec![Reason::new(
+                Code::PolicyUnmet,
+                message,
+                "renew it in a checkout of its own tag; or attest it, to hold it to this contract",
+            )]);
+        }
         // A call that passed before must still pass. One that could not reach its vendor then need not now.
         spec.forgives_outages = true;
 

@@ -89,7 +89,7 @@ pub fn init(request: &InitRequest, user: &dyn User) -> Result<Initialised> {
     if request.github_actions
         && save(&request.workflow_file, scaffold::workflow(&request.config_file))?
     {
-        scaffold::say_what_the_workflow_lacks(&request.workflow_file, user);
+        scaffold::say_what_the_workflow_lacks(&request.workflow_file, &request.config_file, user);
     }
     Ok(Initialised::Written(Written { files, has_new_sidecar, drafts }))
 }

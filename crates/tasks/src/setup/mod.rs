@@ -3,6 +3,7 @@
 mod doctor;
 mod draft;
 mod init;
+mod project;
 mod scaffold;
 mod workflow;
 

@@ -7,7 +7,10 @@ use mcp_probe_files::{Access, Cause};
 use mcp_probe_probe::{Config, PLACEHOLDER_TOOL, Target};
 use serde_json::{Value, json};
 
-use super::workflow::{install::RELEASES, render};
+use super::{
+    project::Project,
+    workflow::{install::RELEASES, render},
+};
 use crate::{User, text::json_text};
 
 pub const DEFAULT_CONFIG: &str = "mcp-probe.config.json";
@@ -104,10 +107,19 @@ pub(crate) fn sidecar(tools: Value) -> Result<String> {
 pub(crate) fn workflow(config_file: &Path) -> String {
     let names = Config::read(config_file).map(|config| config.variable_names()).unwrap_or_default();
     let from_root = seen_from(Path::new(""), config_file).unwrap_or_default();
-    render(from_root.trim_start_matches("./"), &names, Path::new("."), RELEASES)
+    render(from_root.trim_start_matches("./"), &names, &project(config_file), RELEASES)
 }
 
-pub(crate) fn say_what_the_workflow_lacks(path: &Path, user: &dyn User) {
+pub(super) fn project(config_file: &Path) -> Project {
+    let config = Config::read(config_file);
+    Project::at(Path::new("."), config.as_ref().map_or(&[], Config::servers))
+}
+
+pub(crate) fn say_what_the_workflow_lacks(path: &Path, config_file: &Path, user: &dyn User) {
+    let project = project(config_file);
+    for advice in project.remark().iter().chain(&project.advice) {
+        user.notice(&format_args!("{} needs more: {advice}", path.display()));
+    }
     if RELEASES.is_empty() {
         user.notice(&format_args!(
             "this build has no release address, so {} stops until you fill in MCP_PROBE_RELEASES",

@@ -18,8 +18,8 @@ pub(crate) struct ProbeOptions {
     /// Any command that starts a server; after a SERVER, more of its arguments
     #[arg(last = true, value_name = "COMMAND")]
     after_dashes: Vec<String>,
-    /// Probe every server of this config
-    #[arg(short, long, value_name = "FILE", conflicts_with_all = ["words", "after_dashes"])]
+    /// Probe every server of this config; attest and renew hold a packed SERVER to its contract
+    #[arg(short, long, value_name = "FILE", conflicts_with = "after_dashes")]
     config: Option<PathBuf>,
     /// How many of a config's servers to probe at once [default: 4 to 8, by the machine's cores]
     #[arg(short, long, value_name = "N")]

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::check::Check;
 use crate::setup::{
-    scaffold::DEFAULT_WORKFLOW,
+    project::Project,
+    scaffold::{self, DEFAULT_WORKFLOW},
     workflow::{install, jobs_that_probe_and_sign},
 };
 
@@ -19,6 +20,7 @@ const GITLAB_FILE: &str = ".gitlab-ci.yml";
 const DIRECTORY: &str = ".github/workflows";
 
 pub(super) fn checks(named: Option<&Path>, config_file: &Path) -> Vec<Check> {
+    let project = scaffold::project(config_file);
     let (mut verdicts, mut unsafe_jobs) = (Vec::new(), Vec::new());
     for path in named.map_or_else(workflow_files, |path| vec![path.to_owned()]) {
         let text = match mcp_probe_files::read_text(&path, limits::SETTINGS_BYTES) {
@@ -33,7 +35,10 @@ pub(super) fn checks(named: Option<&Path>, config_file: &Path) -> Vec<Check> {
         match (jobs_that_probe_and_sign(&text), serde_norway::from_str(&text)) {
             (Ok(jobs), Ok(workflow)) => {
                 unsafe_jobs.extend(jobs.iter().map(|job| format!("{job} in {path}")));
-                verdicts.push(match &lacks(&workflow, config_file)[..] {
+                verdicts.push(match &lacks(&workflow, config_file, &project)[..] {
+                    [] if !project.advice.is_empty() => {
+                        (Status::Warn, format!("{path} needs more: {}", project.advice.join("; ")))
+                    }
                     [] if install::lacks_address(&workflow) => (
                         Status::Pass,
                         format!("{path} runs the probe, once you fill in MCP_PROBE_RELEASES"),
@@ -112,7 +117,7 @@ fn workflow_files() -> Vec<PathBuf> {
 }
 
 /// It reads the parsed workflow, so a comment counts for nothing.
-fn lacks(workflow: &Value, config_file: &Path) -> Vec<String> {
+fn lacks(workflow: &Value, config_file: &Path, project: &Project) -> Vec<String> {
     let jobs = workflow["jobs"].as_object().into_iter().flat_map(|jobs| jobs.values());
     let steps: Vec<&Value> = jobs.filter_map(|job| job["steps"].as_array()).flatten().collect();
     let all = |key: &str| -> String {
@@ -126,6 +131,19 @@ fn lacks(workflow: &Value, config_file: &Path) -> Vec<String> {
     }
     let config_name = config_file.file_name().unwrap_or_default().to_string_lossy();
     let mut wanted = vec![("actions/checkout".to_owned(), actions.contains("actions/checkout"))];
+    // A script or an action of the author's own may do the building.
+    let builds = |builders: &[&str]| {
+        builders.iter().chain(&["make", "./"]).any(|it| {
+            commands.lines().any(|line| line.trim_start().starts_with(it))
+                || actions.lines().any(|action| action.starts_with(it))
+        })
+    };
+    wanted.extend(
+        project
+            .builders
+            .first()
+            .map(|first| (format!("a step that runs {}", first.trim()), builds(project.builders))),
+    );
     if !uses_our_action {
         wanted.push((
             format!("--config {config_name}"),

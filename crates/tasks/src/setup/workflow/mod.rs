@@ -3,14 +3,17 @@
 pub(crate) mod install;
 mod separation;
 
-use std::path::Path;
-
 use serde_json::Value;
 
 pub(crate) use self::separation::jobs_that_probe_and_sign;
 
-/// Lines between `#if CONDITION` and `#end` are kept when it holds, and `@NAME@` is filled in.
-const TEMPLATE: &str = include_str!("template.yml");
+use super::project::Project;
+
+/// Lines between `#if CONDITION` or `#if !CONDITION` and its `#end` are kept when it holds, and `@NAME@` is filled in.
+const TEMPLATE: &str =
+    concat!(include_str!("head.yml"), include_str!("probe.yml"), include_str!("publish.yml"));
+/// The steps that install and build the project, which two jobs share.
+const BUILD: &str = include_str!("build.yml");
 
 /// Parts that several jobs share. Actions are pinned by commit, since a tag can be moved.
 const PARTS: [(&str, &str); 7] = [
@@ -39,53 +42,52 @@ const PARTS: [(&str, &str); 7] = [
     ("@VERSION@", env!("CARGO_PKG_VERSION")),
 ];
 
-/// The workflow for the project in the directory `project`, which releases a package if it has a
-/// public `package.json` or a `pyproject.toml` that can be built. It installs mcp-probe from `releases`.
-pub(crate) fn render(
+/// The workflow for `project`. It installs mcp-probe from `releases`.
+pub(super) fn render(
     config_file: &str,
     secret_variable_names: &[String],
-    project: &Path,
+    project: &Project,
     releases: &str,
 ) -> String {
-    let mut conditions = conditions(project);
-    conditions.extend(secret_variable_names.first().map(|_| "secrets"));
+    let has = |name: &str| match name {
+        "secrets" => !secret_variable_names.is_empty(),
+        "builds" => {
+            ["node", "uv", "pip", "binary", "image"].iter().any(|it| project.traits.contains(it))
+        }
+        _ => project.traits.contains(&name),
+    };
     let mut text = String::new();
-    let mut is_kept = true;
-    for line in TEMPLATE.lines() {
-        if line == "#end" || line.starts_with("#if ") {
-            is_kept = line.strip_prefix("#if ").is_none_or(|name| conditions.contains(&name));
-        } else if is_kept && let Some(indent) = line.strip_suffix("@SECRETS@") {
+    let mut open = Vec::new();
+    for line in TEMPLATE.replace("@BUILD@\n", BUILD).lines() {
+        if let Some(condition) = line.strip_prefix("#if ") {
+            open.push(condition.strip_prefix('!').map_or(has(condition), |name| !has(name)));
+        } else if line == "#end" {
+            open.pop();
+        } else if open.contains(&false) {
+            continue;
+        } else if let Some(indent) = line.strip_suffix("@SECRETS@") {
             text.extend(secret_variable_names.iter().filter_map(|name| secret_line(indent, name)));
-        } else if is_kept {
+        } else {
             text.extend([line, "\n"]);
         }
     }
-    let extension = if conditions.contains(&"npm") { "tgz" } else { "whl" };
-    PARTS
+    let given = [
+        ("MCP_PROBE_RELEASES", releases.to_owned()),
+        ("CONFIG_FILE", config_file.replace('\\', "/")),
+    ];
+    let text = PARTS
         .iter()
         .fold(text, |text, (name, part)| text.replace(name, part))
-        .replace("@INSTALL@", &install::step())
-        .replace("@RELEASES@", &quoted(releases))
-        .replace("@EXTENSION@", extension)
-        .replace("@CONFIG_FILE@", &quoted(&config_file.replace('\\', "/")))
-}
-
-fn conditions(project: &Path) -> Vec<&'static str> {
-    let read = |name| {
-        let file = mcp_probe_files::read_text(
-            &project.join(name),
-            mcp_probe_receipt::limits::SETTINGS_BYTES,
-        );
-        file.map(|file| file.text).ok()
-    };
-    let manifest = read("package.json").and_then(|text| serde_json::from_str::<Value>(&text).ok());
-    let mut conditions = Vec::from_iter(manifest.is_some().then_some("node"));
-    if manifest.is_some_and(|manifest| manifest["private"] != true && !manifest["bin"].is_null()) {
-        conditions.extend(["package", "npm"]);
-    } else if read("pyproject.toml").is_some_and(|text| text.contains("[build-system]")) {
-        conditions.extend(["package", "python"]);
-    }
-    conditions
+        .replace("@INSTALL@", &install::step());
+    let used = project.variables.iter().filter(|(name, _)| {
+        text.contains(&format!("${name}")) || text.contains(&format!("${{{name}"))
+    });
+    let variables: String = given
+        .iter()
+        .chain(used)
+        .map(|(name, value)| format!("  {name}: {}\n", quoted(value)))
+        .collect();
+    text.replacen("@VARIABLES@\n", &variables, 1)
 }
 
 /// GitHub allows only letters, digits and `_` in a secret's name, and keeps `GITHUB_` for itself.
@@ -112,7 +114,7 @@ mod tests {
         let project = tempfile::tempdir().unwrap();
         std::fs::write(project.path().join(file), contents).unwrap();
         let names = ["API_KEY", "GITHUB_PAT", "x }} y"].map(String::from);
-        let text = render(config_file, &names, project.path(), RELEASES);
+        let text = render(config_file, &names, &Project::at(project.path(), &[]), RELEASES);
         let workflow = serde_norway::from_str(&text).unwrap();
         (text, workflow)
     }
@@ -120,10 +122,22 @@ mod tests {
     #[test]
     fn only_a_package_gets_the_release_jobs() {
         for (file, contents, jobs) in [
-            ("package.json", r#"{"bin":"index.js"}"#, "pack probe sign publish attach"),
-            ("pyproject.toml", "[build-system]", "pack probe sign publish attach"),
-            ("package.json", r#"{"bin":"index.js","private":true}"#, "probe sign"),
-            ("README.md", "", "probe sign"),
+            (
+                "package.json",
+                r#"{"bin":"index.js"}"#,
+                "pack probe sign publish revoke attach stay-scheduled",
+            ),
+            (
+                "pyproject.toml",
+                "[build-system]",
+                "pack probe sign publish revoke attach stay-scheduled",
+            ),
+            (
+                "package.json",
+                r#"{"bin":"index.js","private":true}"#,
+                "probe sign attach stay-scheduled",
+            ),
+            ("README.md", "", "probe sign attach stay-scheduled"),
         ] {
             let (text, workflow) = rendered(file, contents, "mcp-probe.config.json");
             let names: Vec<&str> =

@@ -28,6 +28,7 @@ struct Session<'a> {
     asked: HashSet<Sha256>,
     /// A fault that leaves the rest worth reading.
     gap: Option<Failure>,
+    has_unread_file: bool,
 }
 
 pub(super) fn recognise(text: &str) -> Option<Arc<dyn Source>> {
@@ -56,7 +57,14 @@ impl Source for GitHub {
         if intake.policy.trusts_only_for_others(&self.0, &intake.lookup.name) {
             return Ok(());
         }
-        Session { api: Api::new(&self.0, request)?, intake, asked: HashSet::new(), gap: None }.ask()
+        Session {
+            api: Api::new(&self.0, request)?,
+            intake,
+            asked: HashSet::new(),
+            gap: None,
+            has_unread_file: false,
+        }
+        .ask()
     }
 }
 
@@ -67,14 +75,14 @@ impl fmt::Display for GitHub {
 }
 
 impl Session<'_> {
-    /// A pass is kept only once both places were asked about its release, since either may hold its revocation.
+    /// Bad news is kept at once, and a pass only after its release's files, which may revoke it.
     fn ask(mut self) -> Result<(), Failure> {
         let intake = self.intake;
         let mut attested = self.attestations(intake.lookup.digest.sha256)?;
         let mut in_files = HashSet::new();
         let mut pages = self.api.pages("releases")?;
         while let Some(page) = self.api.next_page(&mut pages)? {
-            let mut found = self.receipt_files(&page)?;
+            let found = self.receipt_files(&page)?;
             let statements = found.iter().filter_map(|bundle| bundle.unverified_statement().ok());
             let releases = newest_first(
                 statements
@@ -82,7 +90,7 @@ impl Session<'_> {
                     .map(|it| (it.name, it.digest.sha256)),
             );
             if in_files.is_empty() && intake.lookup.digest.sha256.is_none() {
-                found.extend(self.attestations(releases.iter().copied().take(NEWEST_RELEASES))?);
+                attested.extend(self.attestations(releases.iter().copied().take(NEWEST_RELEASES))?);
             }
             in_files.extend(releases);
             intake.take(found)?;
@@ -95,7 +103,10 @@ impl Session<'_> {
                 self.attestations(stored.into_iter().filter(|digest| !in_files.contains(digest)))?,
             );
         }
-        intake.take(attested)?;
+        // It is not known which release these belong to.
+        if !self.has_unread_file {
+            intake.take(attested)?;
+        }
         self.gap.map_or(Ok(()), Err)
     }
 
@@ -173,6 +184,7 @@ impl Session<'_> {
                     self.gap =
                         Some(format!("a file of the release {}: {why}", Literal::new(tag)).into());
                     unread.insert(tag);
+                    self.has_unread_file = true;
                 }
             }
         }
