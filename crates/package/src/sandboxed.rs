@@ -32,10 +32,11 @@ impl Runnable {
         if let Some(local) = self.local.clone() {
             if local.is_dir() { &mut footprint.own } else { &mut footprint.code }.push(local);
         }
+        // Python would otherwise try to make the folders above it, which are ours.
+        let is_made =
+            self.bytecode.as_ref().is_some_and(|folder| fs::create_dir_all(folder).is_ok());
         match (self.bytecode.clone(), bytecode) {
-            (Some(folder), Bytecode::Writable) if fs::create_dir_all(&folder).is_ok() => {
-                footprint.own.push(folder)
-            }
+            (Some(folder), Bytecode::Writable) if is_made => footprint.own.push(folder),
             (folder, _) => footprint.code.extend(folder),
         }
         footprint

@@ -68,8 +68,12 @@ fn a_publishers_receipts_reach_a_host_with_no_file_passed_by_hand() {
     forge.edit("index.js", "1.0.0", "1.1.0");
     forge.edit("index.js", "[\"get_status\"]", "[\"get_status\", \"get_totals\"]");
     forge.author(&format!("{INIT} --force --name crm -- node ./index.js --read-only")).succeeds();
+    let policy = forge.sigstore.read(forge.sigstore.system_policy());
     forge.days_ago.set(31);
+    // The job that publishes would have found it fresh then.
+    forge.sigstore.write(forge.sigstore.system_policy(), format!("{policy}max-age = '32d'\n"));
     forge.release("v1.1.0").jobs(RELEASED);
+    forge.sigstore.write(forge.sigstore.system_policy(), policy);
     start(&forge, pinned).says("EXPIRED").never_says("runs");
 
     forge.on("schedule").jobs(RENEWED);
@@ -122,7 +126,8 @@ fn a_pnpm_workspace_releases_one_script_as_two_servers_and_never_a_tool_outside_
     forge.write(".gitignore", "node_modules\n");
     let server = |name| json!({ "name": name, "target": "./packages/crm/dist.js", "serverArgs": ["--read-only", name], "allowedTools": ["get_status"], "timeoutMs": 60000 });
     forge.write(CONFIG, json!({ "servers": [server("sales"), server("support")] }));
-    forge.author("pnpm install && mcp-probe doctor --fix").succeeds();
+    forge.write(".mcp-probe.json", json!({ "tools": { "get_status": { "input": {} } } }));
+forge.author("pnpm install && mcp-probe doctor --fix").succeeds();
 
     let line = forge.on("push").jobs("probe sign").trust_line().to_owned();
     forge.release("v1.0.0").jobs(RELEASED);

@@ -33,7 +33,8 @@ fn the_packed_file_gets_the_contract_and_arguments_of_its_own_servers() {
     let sandbox = project(SERVER);
     sandbox.write(
         "ci/calls.json",
-        json!({ "tools": { "get_status": { "expect": { "contains": ["well"] } } } }).to_string(),
+        json!({ "tools": { "get_status": { "input": {}, "expect": { "contains": ["well"] } } } })
+            .to_string(),
     );
     let other =
         json!({ "name": "search", "target": "@other/search", "env": { "KEY": "${NEVER_SET}" } });
@@ -50,7 +51,8 @@ fn the_packed_file_gets_the_contract_and_arguments_of_its_own_servers() {
     let renew = ["renew", FILE, "--receipt", "r.json"];
     with(&sandbox, json!([own()]), &renew).succeeds().says("renewed");
     let strong = sandbox.read("ci/calls.json");
-    sandbox.write("ci/calls.json", json!({ "tools": { "get_status": {} } }).to_string());
+    sandbox
+        .write("ci/calls.json", json!({ "tools": { "get_status": { "input": {} } } }).to_string());
     with(&sandbox, json!([own()]), &renew).refuses("POLICY_UNMET").says("its own tag");
     sandbox.write("ci/calls.json", strong);
     with(&sandbox, json!([own()]), &renew).succeeds();

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use mcp_probe_package::Starts;
+use mcp_probe_package::{Error, Starts};
 use mcp_probe_probe::Declaration;
 use mcp_probe_receipt::limits;
 use serde_json::Value;
@@ -58,11 +58,14 @@ impl Project {
                 Ok(Starts::Elsewhere | Starts::Package { .. }) => {}
                 Ok(Starts::Image { .. }) if !files.has("Dockerfile") => {}
                 Ok(starts) => drop(own.get_or_insert((server, starts))),
-                Err(error) => project.advice.push(format!(
-                    "{} can get no receipt: {}",
-                    server.name.as_deref().unwrap_or_default(),
-                    error.to_string().replace('\n', "; ")
-                )),
+                Err(Error::Refused(reason)) => {
+                    let name = server.name.as_deref().unwrap_or_default();
+                    project.advice.push(format!(
+                        "the server {name} can get no receipt: {reason}; {}",
+                        reason.hint
+                    ));
+                }
+                Err(_) => {}
             }
         }
         let server = own.as_ref().map(|(server, _)| *server).or(servers.first());
@@ -92,12 +95,16 @@ impl Project {
         }
         if !is_python {
             project.node(&files, &path, name);
+            let is_script = |server: &Declaration| {
+                server.subject.is_none()
+                    && outline(server).is_ok_and(|it| matches!(it.starts, Starts::Path(_)))
+            };
+            project.traits.retain(|name| *name != "workspace" || servers.iter().all(is_script));
         }
         if !project.traits.contains(&"release") {
             project.python(&files, &path, name, is_python);
         }
-        if may_be_built
-            && project.traits.is_empty()
+        if may_be_built && !project.traits.iter().any(|name| ["node", "release"].contains(name))
             && !files.read(&path).is_some_and(|text| text.starts_with("#!"))
         {
             project.traits.push("unbuilt");
@@ -167,6 +174,7 @@ impl Project {
         self.variables
             .extend([("WORKSPACE", shown(root)), ("PACKAGE_DIRECTORY", shown(directory))]);
         self.traits.push("node");
+        self.traits.extend((root != directory).then_some("workspace"));
         if pnpm.is_some()
             || files.has(root.join("pnpm-lock.yaml"))
             || files.has(root.join("pnpm-workspace.yaml"))

@@ -47,6 +47,9 @@
 #end
 #if !image
           mcp-probe attest --config "$CONFIG_FILE" --github-summary --fail-on-warn \
+#if workspace
+            --subject "$WORKSPACE" \
+#end
             --receipt-file "$RUNNER_TEMP/report/mcp-probe.receipt.json" \
             --unsigned --out "$RUNNER_TEMP/statements/commit.jsonl"
 #end
@@ -110,9 +113,9 @@
           status=0
           for release in "$RUNNER_TEMP"/supported/*; do
             receipts=$release/$RECEIPTS_ASSET
-            # It is empty for a release whose file holds a revocation.
-            subject=$(jq -rs 'map(.dsseEnvelope.payload | @base64d | fromjson) | select(all(.predicate.revokedAt == null)) | last.subject[0].name' "$receipts") || status=1
-            [ -n "$subject" ] || continue
+            # It is empty for a release that failed or was revoked.
+            subject=$(jq -rs 'map(.dsseEnvelope.payload | @base64d | fromjson) | select(all(.predicate | .revokedAt == null and .status != "fail")) | last.subject[0].name' "$receipts") || status=1
+            [ -n "$subject" ] || { echo "The release with the id ${release##*/} is not renewed."; continue; }
 #if binary
             subject=$release/${BINARY##*/}
 #end
