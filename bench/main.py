@@ -21,7 +21,7 @@ GROUPS: dict[str, Callable[[Place], Iterator[Row]]] = {
     "sandbox": sandboxed.starting,
     "download": sandboxed.downloading,
     "protect": lazily.protecting,
-"tarball": verifying.tarball,
+    "tarball": verifying.tarball,
     "deep": verifying.deep,
     "store": verifying.full_store,
     "probe": probing.listing,

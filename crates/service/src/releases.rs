@@ -181,7 +181,10 @@ impl Service {
             let new_advisory = policy.deny_advisories.map(|_| now.plus(ADVISORIES_HOLD_FOR));
             let ageing = ReleaseStatus::next_change(&receipts, &policy, now);
             let standing = ReleaseStatus::judge(&name, &receipts, rejected, &policy, now);
-            (standing.unless_undecided(known.unreadable), ageing.into_iter().chain(new_advisory).min())
+            (
+                standing.unless_undecided(known.unreadable),
+                ageing.into_iter().chain(new_advisory).min(),
+            )
         })
         .await)
     }

@@ -11,7 +11,8 @@ from mcp.client.stdio import stdio_client
 
 async def tools_of(entry):
     env = {"PATH": "/usr/bin:/bin", **entry.get("env", {})}
-    server = StdioServerParameters(command=entry["command"], args=entry.get("args", []), env=env, cwd="/")
+    cwd = entry.get("cwd", "/")
+    server = StdioServerParameters(command=entry["command"], args=entry.get("args", []), env=env, cwd=cwd)
     async with stdio_client(server) as streams, ClientSession(*streams) as session:
         await session.initialize()
         return sorted(tool.name for tool in (await session.list_tools()).tools)

@@ -103,7 +103,7 @@ fn ten_servers_in_three_hosts_are_protected_with_one_answer_and_work_on_day_35()
     let shown = machine.on_a_terminal(&machine.host_command("protect"), "y").succeeds().stdout;
     assert_eq!(shown.matches("[y/N]").count(), 1, "{shown}");
     assert!(!shown.contains("mcp-probe's state") && !shown.contains("TO GRANT"), "{shown}");
-machine.host("status").succeeds().says("10 of 10 servers protected");
+    machine.host("status").succeeds().says("10 of 10 servers protected");
 
     let start_all = || {
         configs.each_ref().map(|config| {

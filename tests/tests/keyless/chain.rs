@@ -127,7 +127,7 @@ fn a_pnpm_workspace_releases_one_script_as_two_servers_and_never_a_tool_outside_
     let server = |name| json!({ "name": name, "target": "./packages/crm/dist.js", "serverArgs": ["--read-only", name], "allowedTools": ["get_status"], "timeoutMs": 60000 });
     forge.write(CONFIG, json!({ "servers": [server("sales"), server("support")] }));
     forge.write(".mcp-probe.json", json!({ "tools": { "get_status": { "input": {} } } }));
-forge.author("pnpm install && mcp-probe doctor --fix").succeeds();
+    forge.author("pnpm install && mcp-probe doctor --fix").succeeds();
 
     let line = forge.on("push").jobs("probe sign").trust_line().to_owned();
     forge.release("v1.0.0").jobs(RELEASED);

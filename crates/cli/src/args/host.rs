@@ -46,12 +46,12 @@ enum Action {
     Log(Selection),
     /// List every configured server, wrapped or not, with its verdict; starts nothing
     Status {
-    #[command(flatten)]
-    selection: Selection,
-    /// Sign the report with the local key, and send it to this receipt service
-    #[arg(long, value_name = "URL")]
-    push: Option<String>,
-},
+        #[command(flatten)]
+        selection: Selection,
+        /// Sign the report with the local key, and send it to this receipt service
+        #[arg(long, value_name = "URL")]
+        push: Option<String>,
+    },
     /// Probe each server as it is configured, and sign a receipt with the local key
     Attest(AttestArgs),
     /// Put `mcp-probe exec` in front of each server that would be allowed to start
@@ -168,12 +168,14 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<Ending> {
         Action::Status { selection, push } => {
             let status = hosts::status(context, &selection.entries())?;
             let report = || hosts::with_launches(&context.home, status.to_json());
-match selection.output {
-Format::Json => output::json(&report())?,
+            match selection.output {
+                Format::Json => output::json(&report())?,
                 Format::Terminal => render::hosts::status(&status),
             }
-            let pushed = push.map(|url| hosts::push_report(context, &selection.entries(), report(), &url)).transpose()?;
-Ok(status.ending().max(pushed.unwrap_or(Ending::Success)))
+            let pushed = push
+                .map(|url| hosts::push_report(context, &selection.entries(), report(), &url))
+                .transpose()?;
+            Ok(status.ending().max(pushed.unwrap_or(Ending::Success)))
         }
         Action::Log(selection) => {
             let events = hosts::log(context, &selection.entries())?;

@@ -104,7 +104,8 @@ impl Project {
         if !project.traits.contains(&"release") {
             project.python(&files, &path, name, is_python);
         }
-        if may_be_built && !project.traits.iter().any(|name| ["node", "release"].contains(name))
+        if may_be_built
+            && !project.traits.iter().any(|name| ["node", "release"].contains(name))
             && !files.read(&path).is_some_and(|text| text.starts_with("#!"))
         {
             project.traits.push("unbuilt");
