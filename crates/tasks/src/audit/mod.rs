@@ -30,10 +30,11 @@ pub fn audit(context: &Context, request: &AuditRequest) -> Result<Report> {
     .collect()?;
     let advisories =
         advisories::Checker::new(&context.home, &settings, request.offline, &material.bundles);
-    settings.policy.advisories = advisories.for_verdicts(&mut report);
-    releases::audit(material.bundles, &settings.policy, &mut report);
+    let mut judging = settings.clone();
+    judging.policy.advisories = advisories.for_verdicts(&mut report);
+    releases::audit(material.bundles, &judging.policy, &mut report);
     material.packages.iter().for_each(|name| registry::audit(&context.home, name, &mut report));
-    fleet::audit(context, request, settings, material.machines, &mut report)?;
+    fleet::audit(context, request, judging, material.machines, &mut report)?;
     advisories.add_findings(&mut report);
     report.sort();
     Ok(report)
