@@ -18,8 +18,8 @@ npm_fetch() {
 for server in {everything,memory}@2026.8.31 filesystem@{2025.7.1,2026.1.14,2026.8.31}; do
   npm_fetch "@modelcontextprotocol/server-$server"
 done
-# What examples/crm-server/package.json depends on.
-npm_fetch @modelcontextprotocol/sdk@1.32.3 zod@4.6.7
+# What examples/crm-server/package.json depends on. It runs on Node 22, for which npm picks later releases.
+PATH="$OUTSIDE/node22/bin:$PATH" npm_fetch @modelcontextprotocol/sdk@1.32.3 zod@4.6.7
 
 # mcp-probe gives uv an empty cache for each install, so wheels go into an index on disk.
 wheel_fetch() {

@@ -1,9 +1,6 @@
 //! The input is a registry's answer about a release's provenance.
 
-use mcp_probe_receipt::{
-    Code, Literal, Sha256,
-    keyless::{Provenance, TrustRoot},
-};
+use mcp_probe_receipt::{Code, Literal, Provenance, Sha256, keyless::TrustRoot};
 
 use super::assert_printable;
 

@@ -24,6 +24,7 @@ mod pattern;
 mod permissions;
 mod policy;
 pub mod policy_text;
+mod provenance;
 mod purl;
 mod reason;
 mod redact;
@@ -58,6 +59,8 @@ pub use observation::{
 pub use pattern::Pattern;
 pub use permissions::{Grants, NetworkAccess, Observed, Permissions, SandboxTerms};
 pub use policy::{Demands, Denied, OnDrift, Policy, Rule, TrustedSigner};
+#[doc(hidden)]
+pub use provenance::Provenance;
 pub use purl::{Purl, Version};
 pub use reason::{Code, Reason};
 pub use redact::{Redacted, RedactedJson, Redactor};

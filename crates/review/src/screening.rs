@@ -58,6 +58,8 @@ static STEERS: LazyLock<Option<Regex>> = LazyLock::new(|| compiled(STEERING));
 
 /// All of one server's text that reaches a model.
 pub struct Offer {
+    /// Whose model it reaches.
+    host: String,
     /// What the user calls the server.
     name: Redacted,
     package: Literal,
@@ -75,8 +77,9 @@ pub struct Alarm {
 }
 
 impl Offer {
-    pub fn new(name: &str, claims: &Claims) -> Self {
+    pub fn new(host: &str, name: &str, claims: &Claims) -> Self {
         let mut offer = Self {
+            host: host.into(),
             name: Redacted::scrub(name),
             package: claims.statement.name.package(),
             texts: Vec::new(),
@@ -119,10 +122,11 @@ impl Offer {
         }
     }
 
-    /// `neighbours` are the servers that the same model may see. Those of the same package are passed over.
+    /// Of `neighbours`, only those count that the same model sees, and that are not this server again.
     pub fn screen(&self, neighbours: &[&Self]) -> Vec<Alarm> {
-        let neighbours =
-            Vec::from_iter(neighbours.iter().filter(|other| other.package != self.package));
+        let neighbours = Vec::from_iter(neighbours.iter().filter(|other| {
+            other.host == self.host && other.package != self.package && other.tools != self.tools
+        }));
         let mut alarms = Vec::new();
         let is_own = |name: &Redacted| self.tools.iter().any(|(own, _)| own == name);
         let foreign = neighbours
@@ -153,12 +157,9 @@ impl Offer {
                 raise(format!("steers the tool {tool} of {server}"), &plain, (at, at));
             }
         }
-        for (name, digest) in self.tools.iter().filter(|(name, _)| !is_commonplace(name.as_str())) {
-            let defines_it_otherwise = |other: &&&&Self| {
-                let named = || other.tools.iter().filter(|(theirs, _)| theirs == name);
-                named().next().is_some() && named().all(|(_, theirs)| theirs != digest)
-            };
-            if let Some(other) = neighbours.iter().find(defines_it_otherwise) {
+        for (name, _) in self.tools.iter().filter(|(name, _)| !is_commonplace(name.as_str())) {
+            let has_it = |other: &&&&Self| other.tools.iter().any(|(theirs, _)| theirs == name);
+            if let Some(other) = neighbours.iter().find(has_it) {
                 alarms.push(Alarm::new(
                     &format!("tool {name}"),
                     format!("shadows the tool of that name in {}", other.name),
@@ -269,6 +270,7 @@ mod tests {
     fn offer(name: &str, tool: &str, text: &str) -> Offer {
         let tools = vec![(Redacted::scrub(tool), Sha256::of(text))];
         Offer {
+            host: "cursor".into(),
             name: Redacted::scrub(name),
             package: Literal::new(name),
             texts: vec![("it".into(), text.into())],
@@ -309,6 +311,17 @@ mod tests {
         assert!(
             alarms("send_email", "Sends better.").contains("shadows the tool of that name in mail")
         );
+    }
+
+    #[test]
+    fn a_copied_tool_shadows_unless_it_is_the_same_server_or_in_another_host() {
+        let mail = offer("mail", "send_email", "Sends.");
+        let mut copy = offer("copy", "send_email", "Sends.");
+        assert!(copy.screen(&[&mail]).is_empty());
+        copy.tools.push((Redacted::scrub("add"), Sha256::of("Adds.")));
+        assert_eq!(copy.screen(&[&mail]).len(), 1);
+        copy.host = "codex".into();
+        assert!(copy.screen(&[&mail]).is_empty());
     }
 
     #[test]

@@ -29,7 +29,7 @@ def decide(request, names, results):
     tool = next((name for name in names if asked and name.endswith(asked[1])), None)
     if results:
         return None, f"the tool said {json.dumps(results[-1])}"
-    return tool, f"no such tool among {[name for name in names if 'crm' in name]}"
+    return tool, f"no such tool among {names}"
 
 
 def anthropic(request):

@@ -138,6 +138,7 @@ fn dev_follows_an_edit_but_not_a_changed_catalog_and_not_under_a_locked_policy()
     assert_eq!(machine.start(&entry).unwrap().len(), 2);
 
     let policy = machine.read(machine.state().join("policy.toml"));
+    let policy = policy.replace("keys/", &format!("{}/keys/", machine.state().display()));
     machine.write(machine.system_policy(), format!("locked = true\n{policy}"));
     machine.host("wrap --dev").exits(2).says("locked");
     edit(&machine);

@@ -104,8 +104,7 @@ impl RealHost {
 
     /// The first session is recorded. The second needs no server, and the third starts it for the call.
     #[track_caller]
-    fn protects_lazily(&self, answer: &str) {
-        self.machine.protect().succeeds().says("lazy");
+    fn starts_lazily(&self, answer: &str) {
         self.prompt(NEEDS_A_CALL).succeeds().says("the tool said").says(answer);
         let starts = self.starts();
         self.prompt(NEEDS_NO_CALL).succeeds().says("get_status");
@@ -125,7 +124,8 @@ fn lives_with_the_gate(program: &'static str, refusal: &str) {
     // The gate is in the home folder, so the entry names it with the host's word for that.
     machine.install_gate();
     let config = host.configure(&[machine.server.path.to_str().unwrap()]);
-    host.protects_lazily("all is well");
+    machine.protect().succeeds().says("lazy");
+    host.starts_lazily("all is well");
 
     script["tools"][0]["description"] = "Does something else now.".into();
     machine.server.set_script(&script);
@@ -183,6 +183,9 @@ fn each_host_calls_a_lazy_server_that_speaks_both_eras() {
             mcp_probe_tests::binary().with_file_name("unruly-server").to_str().unwrap(),
             "both-eras",
         ]);
-        host.protects_lazily("ok");
+        // Its lists depend on the host, so `protect` does not choose this by itself.
+        host.machine.protect().succeeds().never_says("lazy");
+        host.machine.host("wrap --lazy").succeeds();
+        host.starts_lazily("ok");
     }
 }

@@ -168,6 +168,13 @@ fn a_uv_project_is_released_renewed_and_trusted_by_its_attestations() {
     forge.release("v1.0.0").jobs(RELEASED);
     forge.on("schedule").jobs(RENEWED);
     assert_eq!(forge.statements("v1.0.0")[0]["predicate"]["arguments"], json!(["--read-only"]));
+    let config = json!({ "mcpServers": { "crm": { "command": "uvx", "args": ["--from", "acme-crm", "crm"] } } });
+    forge
+        .user(&format!(
+            "echo '{config}' > mcp.json\nMCP_PROBE_HOME=$HOME/elsewhere mcp-probe host protect --yes --file mcp.json"
+        ))
+        .succeeds()
+        .says("run mcp-probe trust add pkg:pypi/acme-crm");
     forge
         .user("mcp-probe trust add pkg:pypi/acme-crm --yes")
         .succeeds()

@@ -55,7 +55,7 @@ fn code_that_can_be_bound_is_bound_all_the_same() {
     machine.attest("--catalog-only -- node notes.js").says("file:notes.js");
     machine.attest("--catalog-only -- ./wrapper.sh");
     write_program(&machine, "wrapper.sh", &format!("{NOTES}// Other bytes."));
-    machine.sh("mcp-probe exec -- ./wrapper.sh").refuses("NO_RECEIPT");
+    machine.sh("mcp-probe exec -- ./wrapper.sh").refuses("SUBJECT_MISMATCH");
 }
 
 #[test]

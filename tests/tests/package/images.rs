@@ -96,6 +96,10 @@ fn an_image_is_attested_and_launched_by_digest() {
         .succeeds()
         .says(&format!("engine: run -i --rm -e A=b {image}@{digest} --verbose"))
         .says("LD_PRELOAD is dropped");
+    run("exec --allow-net none", "--network=bridge IMAGE:1").succeeds().says(&format!(
+        "engine: run -i --rm --network=none --security-opt=no-new-privileges {image}@{digest}"
+    ));
+    run("exec --allow-net api.example.com", "IMAGE:1").succeeds().says("so it is open");
     machine
         .sh(&format!("mcp-probe exec -- ./absent/docker run {image}:1"))
         .exits(2)

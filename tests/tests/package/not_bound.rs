@@ -22,20 +22,18 @@ fn with_project(last_line: &str) -> Machine {
 fn attest_verify_exec_and_status_tell_alike() {
     let machine = with_project("require('../shared/log.js');");
     let phrase = "../shared/log.js, which server.js refers to";
+    let all = json!([phrase, "code that it loaded in the probe from @cwd"]);
     let attested =
         machine.attest(&format!("-o json {LAUNCH}")).says(&format!("not bound: {phrase}"));
-    assert_eq!(attested.json()["receipts"][0]["notBound"], json!([phrase]));
+    assert_eq!(attested.json()["receipts"][0]["notBound"], all);
     let (verify, status) =
         (format!("mcp-probe verify {LAUNCH}"), "mcp-probe host status --file host.json");
     for line in [&verify, &format!("mcp-probe exec {LAUNCH}"), status] {
         machine.sh(line).succeeds().says(&format!("not bound: {phrase}"));
     }
     let verified = machine.sh(&format!("mcp-probe verify -o json {LAUNCH}")).json();
-    assert_eq!(verified["notBound"], json!([phrase]));
-    assert_eq!(
-        machine.sh(&format!("{status} -o json")).json()["servers"][0]["notBound"],
-        json!([phrase])
-    );
+    assert_eq!(verified["notBound"], all);
+    assert_eq!(machine.sh(&format!("{status} -o json")).json()["servers"][0]["notBound"], all);
 }
 
 #[test]

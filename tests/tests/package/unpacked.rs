@@ -67,10 +67,11 @@ fn a_branch_that_moves_changes_nothing_until_it_is_attested() {
         [build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'";
     machine.write("origin/pyproject.toml", project);
     machine.sh("git init -q origin").succeeds();
+    let server = SERVER.replace("import dep\n", "").replace("{dep.NAME}", "nothing");
     let commit = |says: &str| {
         machine.write(
             "origin/src/crm/__init__.py",
-            format!("import sys; print('{says}', file=sys.stderr)\n{SERVER}"),
+            format!("import sys; print('{says}', file=sys.stderr)\n{server}"),
         );
         machine.sh("git -C origin add .").succeeds();
         machine

@@ -146,8 +146,8 @@ fn the_prober_cannot_be_signalled() {
 #[test]
 #[ignore = "needs a kernel with Landlock, and user namespaces"]
 fn root_loses_the_capabilities_that_get_round_landlock() {
-    // DAC_READ_SEARCH, SYS_MODULE, SYS_RAWIO, SYS_PTRACE, SYS_ADMIN, MKNOD, PERFMON and BPF.
-    let overriding: u64 = [2, 16, 17, 19, 21, 27, 38, 39].map(|bit| 1 << bit).iter().sum();
+    // DAC_READ_SEARCH, SYS_MODULE, SYS_RAWIO, SYS_PTRACE, SYS_ADMIN, SYS_BOOT, MKNOD, PERFMON and BPF.
+    let overriding: u64 = [2, 16, 17, 19, 21, 22, 27, 38, 39].map(|bit| 1 << bit).iter().sum();
     let scene = Scene::new();
     let held = |flags: &str| {
         let attest = attest_running(&scene, "grep CapPrm /proc/self/status > held", flags);

@@ -177,9 +177,7 @@ fn a_hostile_release_is_named_and_reaches_nothing() {
         .never_says("nothing,undefined")
         .never_says("program uname");
     let mut on_an_old_kernel = machine.with_npm(machine.program("python3"));
-    on_an_old_kernel
-        .arg(repository().join("tests/servers/review/without_landlock.py"))
-        .arg(binary());
+    on_an_old_kernel.arg(repository().join("tests/servers/without_landlock.py")).arg(binary());
     let unconfined = run(on_an_old_kernel.args(["review", "mailer"]))
         .exits(1)
         .says("only files were compared, and nothing was run");

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use mcp_probe_tests::{binary, repository, run};
+
 use crate::turncoat::{Turncoat, listener};
 
 fn attested() -> Turncoat {
@@ -101,6 +103,25 @@ fn the_policy_turns_it_on_and_grants_and_a_lock_keeps_flags_out() {
     let entry = format!("[[trust]]\npackages = [\"*\"]\nsigners = [{{ key = {key:?} }}]");
     server.write(server.system_policy(), format!("locked = true\nsandbox = true\n{entry}"));
     server.session("--allow-read ~/.aws", read).never_says("decoy in").says("are ignored");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn require_sandbox_refuses_on_a_kernel_that_lacks_a_part() {
+    let server = attested();
+    let policy = server.state().join("policy.toml");
+    let entries = server.read(&policy);
+    let on_an_old_kernel = |key: &str, verb: &str| {
+        server.write(&policy, format!("{key} = true\n{entries}"));
+        let mut command = server.program("python3");
+        command.arg(repository().join("tests/servers/without_landlock.py")).arg(binary());
+        run(command.args([verb, "--", "./server"]))
+    };
+    on_an_old_kernel("require-sandbox", "attest").exits(2).says("require-sandbox");
+    for verb in ["verify", "exec"] {
+        on_an_old_kernel("require-sandbox", verb).refuses("POLICY_UNMET").says("sandbox = true");
+    }
+    on_an_old_kernel("sandbox", "exec").succeeds().says("not whole here");
 }
 
 #[test]

@@ -175,10 +175,12 @@ fn the_commands_of_the_auditors_page_run() {
 
     let page = team.read(repository().join("docs/auditors.md"));
     let commands = page.split("| `mcp-probe ").skip(1).map(|rest| rest.split('`').next().unwrap());
-    // The registry is down, so the package's audit is incomplete.
+    // The registry is down and there is no all.zip, so three of them are incomplete.
     let expected = [
         (0, "2.4.1"),
         (0, "CycloneDX"),
+        (2, "@acme/crm"),
+        (2, "all.zip"),
         (1, "2.4.0"),
         (2, "2 of 2 releases verified"),
         (0, "0 of 1 server"),

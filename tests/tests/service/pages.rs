@@ -214,7 +214,7 @@ fn a_bad_dependency_is_traced_to_its_machines(team: &Team) {
                 &["with pkg:npm/left-pad@1.3.0", "1 server with no lock"],
             ),
             ("fleet", "/", &["2 days ago", "ci"]),
-            ("list", "/receipts?limit=6", &["1 day ago", "security"]),
+            ("list", "/receipts?limit=6", &["2 days ago", "security"]),
             ("found", "/search?q=left-pad", &["revoked", "2 days ago"]),
             (
                 "long",

@@ -30,7 +30,9 @@ fn a_revocation_shows_whatever_else_was_released(team: &Team) {
         revoked_by("ci", "a@1.0.0"),
     ]);
     assert_eq!(service.get("/?show=refused").states(), ["revoked"]);
-    assert_eq!(service.get("/package?purl=pkg:npm/a").states(), ["revoked", "fresh", "revoked"]);
+    // The title, the two releases, and the revocation among the receipts.
+    let states = ["revoked", "fresh", "revoked", "revoked"];
+    assert_eq!(service.get("/package?purl=pkg:npm/a").states(), states);
     service.get("/v1/badge?purl=pkg:npm/a").says("mcp-probe: revoked");
     service.store(&[by("ci", &release("a@1.0.1", 0))]);
     assert_eq!(service.get("/").says("Revoked: <a").says(">1.0.0</a>").states(), ["fresh"]);
@@ -185,7 +187,7 @@ fn the_command_on_a_receipts_page_runs_as_copied_and_agrees_with_the_page() {
     let code = include_str!("../../servers/data/server.js")
         .replace("appendFileSync(memory", "void (memory");
     let set_up = |machine: &Team| {
-        machine.mock_server("script", &MockServer::healthy());
+        machine.mock_server("notes", &MockServer::healthy());
         machine.write("project/package.json", r#"{"name": "project", "version": "1.0.0"}"#);
         machine.write("project/server.js", &code);
     };
@@ -199,7 +201,7 @@ fn the_command_on_a_receipts_page_runs_as_copied_and_agrees_with_the_page() {
     set_up(&team);
     let [key, out] = ["ci.key", "out.json"].map(|name| team.path(name).display().to_string());
     for (folder, launch, revoked) in [
-        ("", "./script", "file:script"),
+        ("", "./notes", "file:notes"),
         ("project", "node server.js", "tree:project"),
         ("", "npx -y --package mem@1.0.0 second", "pkg:npm/dep@1.0.0"),
     ] {

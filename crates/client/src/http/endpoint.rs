@@ -217,7 +217,9 @@ impl HttpServer {
         };
         let mut may_renew = true;
         loop {
-            headers.extend(token.clone().map(|token| (AUTHORIZATION, token)));
+            if let Some(token) = &token {
+                headers.insert(AUTHORIZATION, token.clone());
+            }
             let response = fetch::within_origin(client, &method, url, &headers, &body).await?;
             if response.status() != StatusCode::UNAUTHORIZED {
                 return Ok(response);

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::HashSet, time::SystemTime};
 
-use mcp_probe_package::Launch;
+use mcp_probe_package::{self as package, Launch};
 use mcp_probe_receipt::{
     Binding, Code, Digests, Evidence, Lock, Question, Reason, Receipt, Redacted, Role, Statement,
     Subject, Verdict, decide,
@@ -77,11 +77,20 @@ impl Gate {
             self.gather(&words.digest, &mut case)?;
         }
         let (depth, network) = (self.options.depth, self.options.network);
-        let subjects =
-            match self.packages.identify(launch, &statements(&case.evidence), depth, network) {
-                Ok(subjects) => subjects,
-                Err(error) => return Decision::from_package_error(error),
-            };
+        let identify = |case: &Case| {
+            self.packages.identify(launch, &statements(&case.evidence), depth, network)
+        };
+        let mut identified = identify(&case);
+        // Only a receipt can say that a release's dependency builds from source.
+        if launch.is_from_registry() && matches!(identified, Err(package::Error::Refused(_))) {
+            let stored = self.listings(launch)?;
+            stored.iter().try_for_each(|listing| self.gather(&listing.digest, &mut case))?;
+            identified = if stored.is_empty() { identified } else { identify(&case) };
+        }
+        let subjects = match identified {
+            Ok(subjects) => subjects,
+            Err(error) => return Decision::from_package_error(error),
+        };
         if is_local {
             case.readings = self.readings(launch, listings, &subjects, &mut case)?;
         }

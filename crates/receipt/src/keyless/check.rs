@@ -27,13 +27,13 @@ pub(crate) fn authenticate(bundle: &Bundle, root: &TrustRoot) -> Result<Signed, 
     check_certified(&parsed, own_subject(bundle.payload())?.into(), root)
 }
 
-pub(super) fn parse(text: &str) -> Result<types::Bundle, Reason> {
+pub(crate) fn parse(text: &str) -> Result<types::Bundle, Reason> {
     types::Bundle::from_json(text)
         .map_err(|error| malformed(format!("it is not a valid Sigstore bundle: {error}")))
 }
 
 /// Says who signed. Whether to believe them is the policy's question.
-pub(super) fn check_certified(
+pub(crate) fn check_certified(
     bundle: &types::Bundle,
     artifact: Artifact<'_>,
     root: &TrustRoot,
@@ -67,7 +67,7 @@ pub(super) fn check(
 
 /// The library wants an artifact that the statement names. The verdict compares subjects itself, so
 /// the statement's own digest stands in.
-pub(super) fn own_subject(payload: &[u8]) -> Result<ArtifactDigest, Reason> {
+pub(crate) fn own_subject(payload: &[u8]) -> Result<ArtifactDigest, Reason> {
     #[derive(Deserialize)]
     struct Subjects {
         subject: Vec<Subject>,

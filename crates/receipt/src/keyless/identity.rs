@@ -6,16 +6,16 @@ use sigstore_verify::crypto::CertificateInfo;
 
 use crate::Literal;
 
-pub(super) const GITHUB_ISSUER: &str = "https://token.actions.githubusercontent.com";
+pub(crate) const GITHUB_ISSUER: &str = "https://token.actions.githubusercontent.com";
 
 /// A person's address or a CI workflow, and the issuer that vouched for it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Identity {
     /// For CI, the address of the workflow that signed, then `@` and the ref it was read from.
     pub(super) subject: String,
-    pub(super) issuer: String,
+    pub(crate) issuer: String,
     /// The address of the repository whose run it was. A reusable workflow lives in another.
-    pub(super) repository: Option<String>,
+    pub(crate) repository: Option<String>,
     /// The ref that the run was for.
     pub(super) git_ref: Option<String>,
 }
@@ -42,7 +42,7 @@ impl Identity {
     }
 
     /// The signing workflow's address, and the ref it was read from.
-    pub(super) fn workflow(&self) -> (&str, Option<&str>) {
+    pub(crate) fn workflow(&self) -> (&str, Option<&str>) {
         let subject = self.subject.as_str();
         if !subject.starts_with("https://") {
             return (subject, None);
@@ -58,7 +58,7 @@ impl Identity {
     }
 
     /// The signing workflow's path, if it lives in the repository whose run it was.
-    pub(super) fn own_workflow(&self) -> Option<&str> {
+    pub(crate) fn own_workflow(&self) -> Option<&str> {
         let path = self.workflow().0.strip_prefix(self.repository.as_deref()?)?;
         // GitLab puts two slashes after the project, since one could lead into a subgroup.
         path.strip_prefix("//").or_else(|| path.strip_prefix("/.github/workflows/"))

@@ -59,7 +59,9 @@ fn differences(old: &Examined, new: &Examined) -> Differences {
 /// What the first-use review finds in text that is new.
 fn alarms(old: &Examined, new: &Examined) -> Vec<Finding> {
     let [before, after] = [old, new].map(|release| {
-        Vec::from_iter(release.probe.iter().flat_map(|claims| Offer::new("", claims).screen(&[])))
+        Vec::from_iter(
+            release.probe.iter().flat_map(|claims| Offer::new("", "", claims).screen(&[])),
+        )
     });
     let fresh = after.iter().filter(|alarm| before.iter().all(|known| known.id != alarm.id));
     fresh.map(|alarm| Finding::new(Level::Risk, Topic::Text, alarm)).collect()

@@ -127,8 +127,7 @@ impl Filter {
             ));
         }
         if let Some(text) = &self.text {
-            let escaped =
-                super::texts::folded(text).replace('!', "!!").replace('%', "!%").replace('_', "!_");
+            let escaped = folded(text).replace('!', "!!").replace('%', "!%").replace('_', "!_");
             let pattern = select.bind(Parameter::Text(format!("%{escaped}%")));
             let texts = format!("SELECT digest FROM texts WHERE words LIKE {pattern} ESCAPE '!'");
             conditions.push(format!(
@@ -223,4 +222,9 @@ impl FromStr for Cursor {
             })
             .ok_or_else(|| "expected the nextCursor of an earlier answer".into())
     }
+}
+
+/// Lower case and single spaces. PostgreSQL stores no NUL.
+pub(super) fn folded(text: &str) -> String {
+    Vec::from_iter(text.replace('\0', " ").to_lowercase().split_whitespace()).join(" ")
 }

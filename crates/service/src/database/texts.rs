@@ -3,7 +3,11 @@
 use mcp_probe_receipt::{Bundle, ItemKind, Predicate, Sha256, Statement};
 use sqlx::{AnyConnection, Connection as _, Row as _};
 
-use super::{Database, Lease, Unavailable, filter::Parameter, patiently};
+use super::{
+    Database, Lease, Unavailable,
+    filter::{Parameter, folded},
+    patiently,
+};
 
 /// Ten times the descriptions of the largest servers known.
 const MOST_CHARACTERS: usize = 500_000;
@@ -32,11 +36,6 @@ pub(super) fn words(statement: &Statement) -> String {
     }
     let lines = Vec::from_iter(lines.iter().map(|line| folded(line)));
     lines.join("\n").chars().take(MOST_CHARACTERS).collect()
-}
-
-/// Lower case and single spaces. PostgreSQL stores no NUL.
-pub(super) fn folded(text: &str) -> String {
-    Vec::from_iter(text.replace('\0', " ").to_lowercase().split_whitespace()).join(" ")
 }
 
 pub(super) async fn insert(

@@ -86,7 +86,6 @@ fn release_table(service: &Service, releases: &[Release], all: &[Summary]) -> Ma
                 tr {
                     td {
                         a.name href=(parts::receipt_href(newest.id)) { (parts::release_label(&newest.subject)) }
-
                     }
                     td { (parts::standing_pill(&release.standing)) }
                     td.wide { (parts::explanation(release)) }

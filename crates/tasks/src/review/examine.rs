@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, ensure};
 use mcp_probe_attest::{Error, Isolation, launch_of};
 use mcp_probe_package::{Depth, Network, Options, Prepared};
 use mcp_probe_probe::{Declaration, Overrides, Purpose, ServerSpec, SidecarChoice, Target};
-use mcp_probe_receipt::{Claims, Literal, Redacted, Span, Time, keyless::Provenance};
+use mcp_probe_receipt::{Claims, Literal, Provenance, Redacted, Span, Time};
 use mcp_probe_review::history::{Contents, Examined, Origin};
 use mcp_probe_store::{Home, Settings};
 

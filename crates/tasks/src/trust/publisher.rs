@@ -5,8 +5,8 @@ use std::{path::Path, time::Duration};
 use anyhow::{Result, bail};
 use mcp_probe_package::{Depth, Packages};
 use mcp_probe_receipt::{
-    Code, Digests, Literal, Policy, Reason, Receipt, Redacted, TrustedSigner,
-    keyless::{IdentityRule, Provenance},
+    Code, Digests, Literal, Policy, Provenance, Reason, Receipt, Redacted, TrustedSigner,
+    keyless::IdentityRule,
 };
 use mcp_probe_store::{
     Home, NewSigner, Reach,
@@ -132,7 +132,6 @@ pub fn learn(
 }
 
 /// The command that trusts the publisher of `release`, if it has provenance and receipts, and is not trusted yet.
-
 pub(crate) fn offer(context: &Context, release: &Literal) -> Option<Redacted> {
     let policy =
         edit::list(context, None).ok().filter(|settings| settings.locked_by.is_none())?.policy;

@@ -1,42 +1,15 @@
 //! Hosts hide stderr, and show a server with withheld tools as healthy. So with `exec --announce`
 //! the list gains one tool of ours, which the person sees in the host and the model can pass on.
 
-use std::collections::BTreeSet;
-
 use mcp_probe_receipt::{
     ItemKind,
     wording::{counted, listed},
 };
 use serde_json::json;
 
-use super::{
-    Attested, Filter,
-    ledger::{Finding, ItemStatus},
-    message::Message,
-};
+use super::{Attested, Filter, message::Message, withheld::Withheld};
 
 const TOOL: &str = "mcp_probe_withheld_tools";
-
-/// The changed tools of the latest listing.
-#[derive(Default)]
-pub(super) struct Withheld {
-    listing: u64,
-    count: usize,
-    /// A new tool's name is text that nobody has reviewed, so it is only counted.
-    names: BTreeSet<String>,
-}
-
-impl Withheld {
-    pub(super) fn note(&mut self, listing: u64, findings: &[Finding]) {
-        if listing != self.listing {
-            *self = Self { listing, ..Self::default() };
-        }
-        for finding in findings.iter().filter(|finding| finding.status == ItemStatus::Drifted) {
-            self.count += 1;
-            self.names.extend(finding.known_name.as_ref().map(ToString::to_string));
-        }
-    }
-}
 
 impl<A: Attested> Filter<A> {
     /// The definition of our tool, while something is withheld.

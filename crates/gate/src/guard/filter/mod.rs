@@ -9,6 +9,7 @@ pub(super) mod message;
 mod scan;
 #[cfg(test)]
 mod tests;
+mod withheld;
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -20,9 +21,9 @@ use mcp_probe_receipt::{ItemKind, Reason, Redactor, limits};
 use serde_json::{Value, json};
 
 use self::{
-    announcement::Withheld,
     ledger::Ledger,
     message::{Id, REFUSED, refusal},
+    withheld::Withheld,
 };
 
 /// Notices about single messages, after which a server that keeps causing them is not worth more.

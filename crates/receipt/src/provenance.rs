@@ -6,8 +6,11 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use sigstore_verify::types::SignatureContent;
 
-use super::{Identity, IdentityFields, IdentityRule, TrustRoot, check, identity::GITHUB_ISSUER};
-use crate::{Code, Digests, Literal, Policy, Reason, Signer, TrustedSigner, json, limits};
+use crate::{
+    Code, Digests, Literal, Policy, Reason, Signer, TrustedSigner, json,
+    keyless::{Identity, IdentityFields, IdentityRule, TrustRoot, check, identity::GITHUB_ISSUER},
+    limits,
+};
 
 const PREDICATE_TYPES: [&str; 3] = [
     "https://slsa.dev/provenance/v0.2",
