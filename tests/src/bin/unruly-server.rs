@@ -59,6 +59,14 @@ fn write(text: impl AsRef<[u8]>) {
 }
 
 fn result(request: &Value, result: impl std::fmt::Display) {
+    let mut result = result.to_string();
+    // Some hosts insist on what the modern revision requires.
+    if request["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"] == MODERN
+        && result.starts_with("{\"")
+        && !result.contains("\"resultType\"")
+    {
+        result.insert_str(1, r#""resultType":"complete","ttlMs":60000,"cacheScope":"private","#);
+    }
     write(format!("{{\"jsonrpc\":\"2.0\",\"id\":{},\"result\":{result}}}\n", request["id"]));
 }
 
@@ -142,7 +150,10 @@ impl Server {
         let mut cursor = None;
         let notification = "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/message\"}\n";
         match self.habit.as_str() {
-            "both-eras" => tools.extend(self.variant_tools()),
+            "both-eras" => {
+                tools.extend(self.variant_tools());
+                return result(request, json!({ "tools": tools }));
+            }
             "repeats-cursor" => cursor = Some("same".to_owned()),
             "pages" => {
                 tools = vec![MockServer::tool(&format!("get_{}", self.pages))];

@@ -115,7 +115,10 @@ impl Browser {
 
     /// What the console has said since the last call: failed loads, and whatever the content policy blocked.
     pub fn console(&self) -> Value {
-        self.post("/se/log", json!({ "type": "browser" }))
+        let said = self.post("/se/log", json!({ "type": "browser" }));
+        // The browser's own start page complains when the machine is busy.
+        let is_ours = |line: &&Value| !line["message"].as_str().unwrap().starts_with("chrome://");
+        said.as_array().unwrap().iter().filter(is_ours).cloned().collect()
     }
 
     /// Saves the page as `NAME.png` in `$SCREENSHOTS`, when that is set.

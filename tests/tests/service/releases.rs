@@ -80,7 +80,7 @@ fn three_releases_are_attested_pushed_and_compared() {
     browser.follow(PACKAGE);
     browser.follow(&format!("since {}", VERSIONS[0]));
     browser.shows("read_text_file was added");
-    browser.shows("read_file description was reworded");
+    browser.shows("read_file: description was reworded");
     browser.photograph("real-diff");
     browser.follow("After");
     browser.shows("list_allowed_directories");

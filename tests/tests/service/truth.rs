@@ -222,7 +222,6 @@ fn the_command_on_a_receipts_page_runs_as_copied_and_agrees_with_the_page() {
             let reader = Team::new();
             set_up(&reader);
             let words = download(&service, &team.read("out.json"), &reader);
-            std::fs::rename(reader.path(&words[2]), reader.path(folder).join(&words[2])).unwrap();
             command(&reader, folder, &Vec::from_iter(words.iter().map(String::as_str)))
         };
         verify().succeeds();

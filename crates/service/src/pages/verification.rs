@@ -5,7 +5,14 @@ use mcp_probe_receipt::{Binding, Purl, Readiness, Sha256, Statement};
 
 pub(super) fn section(id: Sha256, statement: &Statement, readiness: &Readiness) -> Markup {
     let file = format!("receipt-{id:.12}.json");
-    let (launch, advice) = launch(statement, readiness);
+    let (launch, mut advice) = launch(statement, readiness);
+    let mut path = file.clone();
+    if readiness.binding == Binding::Tree {
+        path.insert_str(0, "../");
+        advice.push_str(
+            " Save the receipt beside that project’s folder: inside, it would change the digest.",
+        );
+    }
     html! {
         section.card.padded {
             h2 { "Verify it yourself" }
@@ -14,7 +21,7 @@ pub(super) fn section(id: Sha256, statement: &Statement, readiness: &Readiness) 
                 ", with what else is known of this release, revocations included. "
                 "Then run this under a policy with the same signers and revokers as this service’s:"
             }
-            pre #verify { "mcp-probe verify --receipt " (file) " " (launch) }
+            pre #verify { "mcp-probe verify --receipt " (path) " " (launch) }
             @if !advice.is_empty() { p.small #advice { (advice) } }
         }
     }
