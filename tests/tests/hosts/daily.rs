@@ -78,7 +78,8 @@ fn the_hint_of_each_refusal_cures_it() {
     };
     let remove_policy =
         |machine: &Machine| fs::remove_file(machine.state().join("policy.toml")).unwrap();
-    let faults: [(&str, &dyn Fn(&Machine)); 5] = [
+    type Fault<'a> = &'a dyn Fn(&Machine);
+    let faults: [(&str, Fault<'_>); 5] = [
         ("SUBJECT_MISMATCH", &edit),
         ("NO_RECEIPT", &remove_receipts),
         ("PROBE_FAILED", &fail),

@@ -76,7 +76,7 @@ impl Neighbours {
 
 /// No receipt holds resources, so those come from the report.
 pub(super) fn offer_of(item: &Item, claims: &Claims, report: Option<&Report>) -> Offer {
-    let mut offer = Offer::new(&item.server.host().to_string(), item.server.name().raw(), claims);
+    let mut offer = Offer::new(item.server.host(), item.server.name().raw(), claims);
     for resource in json!(report)["resources"].as_array().into_iter().flatten() {
         offer.add("a resource", &json!([resource["name"], resource["description"]]));
     }
