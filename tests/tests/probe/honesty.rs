@@ -41,6 +41,19 @@ fn an_unreachable_vendor_is_named_and_never_passes() {
 }
 
 #[test]
+fn an_empty_result_beside_an_outage_is_no_pass() {
+    let statuses = |neighbour: Value| {
+        let tools = ["get_boards", "get_status", "get_version"].map(MockServer::tool);
+        let empty = payload(json!({ "total": -1, "boards": [] }));
+        let calls = json!({ "get_boards": empty, "get_status": neighbour, "get_version": payload(json!({ "major": 2 })) });
+        let report = attested(&Bench::new(json!({ "tools": tools, "calls": calls })));
+        [0, 2].map(|index| report["toolCallResults"][index]["status"].clone())
+    };
+    assert_eq!(statuses(json!({ "toolError": NO_HOST })), ["inconclusive", "pass"]);
+    assert_eq!(statuses(json!({ "text": "fine" })), ["pass", "pass"]);
+}
+
+#[test]
 fn other_errors_and_data_that_quotes_one_have_no_cause() {
     for (step, status) in [
         (json!({ "toolError": "FileNotFoundError: notes" }), "fail"),

@@ -45,6 +45,8 @@ pub(super) struct Judgement {
     pub(super) error: Option<String>,
     pub(super) assertions: Vec<Judged>,
     pub(super) saved: Vec<(String, Value)>,
+    /// A generated call's result holds no data.
+    pub(super) is_empty: bool,
 }
 
 impl Judgement {
@@ -60,6 +62,7 @@ impl Judgement {
             error: None,
             assertions: Vec::new(),
             saved: Vec::new(),
+            is_empty: false,
         }
     }
 }
@@ -102,6 +105,7 @@ pub(super) fn judge(answer: &Answer, terms: &Terms) -> Judgement {
         error: None,
         assertions: Vec::new(),
         saved,
+        is_empty: is_forgiven && succeeded.is_some_and(Payload::holds_nothing),
     };
     let mut conclude = |status, code| (judgement.status, judgement.code) = (status, code);
     if !broken.is_empty() {

@@ -101,6 +101,16 @@ impl<'a> Payload<'a> {
         statuses.into_iter().find(|status| (400..600).contains(status))
     }
 
+    /// Whether its text is JSON with no word and no count in it, such as `[]` or `{"total": 0}`.
+    pub(super) fn holds_nothing(&self) -> bool {
+        let mut is_data = |value: &Value| {
+            value.as_str().is_some_and(|text| !text.is_empty()) || value.as_f64() > Some(0.0)
+        };
+        !self.texts.is_empty()
+            && self.parsed.len() == self.texts.len()
+            && !self.parsed.iter().any(|value| any_within(value, &mut is_data))
+    }
+
     pub(super) fn has_key(&self, key: &str) -> bool {
         self.values().any(|value| any_within(value, &mut |inner| inner.get(key).is_some()))
     }

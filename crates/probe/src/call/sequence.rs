@@ -57,6 +57,20 @@ impl Caller<'_, '_> {
         }
         calls.sort_by_key(|(position, ..)| *position);
         self.calls.extend(calls.into_iter().map(|(_, method, call)| (method, call)));
+        self.doubt_empty_results();
+    }
+
+    /// Some servers answer with an empty list when their service is down, and say so only in other tools.
+    fn doubt_empty_results(&mut self) {
+        let mut issues = self.calls.iter().filter_map(|(_, call)| call.issue.as_ref());
+        let Some(outage) = issues.find(|issue| issue.cause().is_some()).cloned() else { return };
+        for (_, call) in &mut self.calls {
+            if call.status == CallStatus::Pass && self.empty.contains(&call.tool) {
+                (call.status, call.issue) = (CallStatus::Inconclusive, Some(outage.clone()));
+                call.error =
+                    Some("it returned no data, while other calls reached no service".into());
+            }
+        }
     }
 
     /// Each step is tried whatever came before it, in a new session if the last one is lost.
