@@ -52,6 +52,16 @@ fn a_server_whose_vendor_is_out_of_reach_is_pinned_as_listed_only() {
 }
 
 #[test]
+fn a_renamed_program_wraps_with_a_copy_under_its_own_name() {
+    let machine = Machine::with_one_server();
+    let renamed = machine.path("mcp-probe-linux");
+    run(machine.program("cp").arg(mcp_probe_tests::binary()).arg(&renamed)).succeeds();
+    run(machine.program(&renamed).args(["host", "protect", "--yes"])).succeeds();
+    std::fs::remove_file(renamed).unwrap();
+    assert_eq!(machine.start(&machine.entry(CURSOR, "crm")).unwrap(), ["get_status"]);
+}
+
+#[test]
 fn a_server_that_fails_is_left_as_it_was_and_the_others_are_protected() {
     let machine = Machine::new();
     let broken =

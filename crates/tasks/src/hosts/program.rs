@@ -19,12 +19,14 @@ pub(super) fn lasting_path(home: &Home, is_dry_run: bool) -> Result<String> {
         path.is_absolute() && path.canonicalize().ok() == running.canonicalize().ok()
     };
     let mut path = which::which("mcp-probe").ok().filter(is_us).unwrap_or(running);
-    if path.iter().any(|part| LAUNCHER_CACHES.iter().any(|cache| part == *cache)) {
+    // A wrapped entry is recognised by the program's name.
+    let is_renamed = path.file_stem().is_none_or(|name| name != "mcp-probe");
+    if is_renamed || path.iter().any(|part| LAUNCHER_CACHES.iter().any(|cache| part == *cache)) {
         let name = format!("mcp-probe{}", env::consts::EXE_SUFFIX);
         let copy = path::absolute(home.data_dir().join("bin").join(name))?;
         if !is_dry_run {
             keep_copy(&path, &copy)
-                .context("could not copy mcp-probe out of its launcher's cache")?;
+                .context("could not keep a lasting copy of mcp-probe")?;
         }
         path = copy;
     }
