@@ -338,6 +338,10 @@ fn a_source_distribution_is_built_confined_from_pinned_files() {
     let digest = publish_source(&format!(
         "try: open({key:?})\nexcept OSError: pass\nelse: raise Exception('read the key')"
     ));
+    let tool = index.directory.path("wheel/wheel-1.0-py3-none-any.whl");
+    fs::rename(&tool, author.path("away")).unwrap();
+    author.sh(&format!("mcp-probe attest {UVX}")).exits(2).says("Failed to fetch");
+    fs::rename(author.path("away"), tool).unwrap();
     author.attest(UVX).says("old@1.0 is built from its source");
     let document = author.statement()["predicate"]["lock"]["document"].as_str().unwrap().to_owned();
     assert!(

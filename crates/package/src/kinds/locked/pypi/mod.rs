@@ -88,6 +88,8 @@ pub(super) fn resolve(install_dir: &InstallDir<'_>) -> Result<(Box<dyn CheckedLo
         let purl = newer.purl();
         match lock(&uv, &runtime, newer) {
             Ok(document) => return Ok((Box::new(document), runtime)),
+            // An outage of the index is no reason to take an older release.
+            Err(error) if error.to_string().contains("Failed to fetch") => return Err(error),
             Err(error) => progress::report(&format!(
                 "{purl} needs a dependency that cannot be built here, so {} is taken: {error}",
                 root.version
