@@ -25,8 +25,7 @@ pub(super) fn lasting_path(home: &Home, is_dry_run: bool) -> Result<String> {
         let name = format!("mcp-probe{}", env::consts::EXE_SUFFIX);
         let copy = path::absolute(home.data_dir().join("bin").join(name))?;
         if !is_dry_run {
-            keep_copy(&path, &copy)
-                .context("could not keep a lasting copy of mcp-probe")?;
+            keep_copy(&path, &copy).context("could not keep a lasting copy of mcp-probe")?;
         }
         path = copy;
     }
