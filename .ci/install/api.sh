@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The checker of the released API. No registry has a build of it, and an unoptimised one is made soonest.
-CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root "$OUTSIDE/semver-checks" cargo-semver-checks@0.51.0
+cargo install --quiet --locked --debug --config 'profile.dev.debug=false' --config 'profile.dev.package."*".opt-level=0' \
+  --root "$OUTSIDE/semver-checks" cargo-semver-checks@0.51.0
 expose "$OUTSIDE/semver-checks/bin/cargo-semver-checks"
 
 released=$(mktemp -d)

@@ -24,6 +24,12 @@ fn confinement_is_at_its_old_path() {
 }
 
 #[test]
+fn wording_is_at_its_old_path() {
+    assert_eq!(mcp_probe_probe::counted(2, "tool"), "2 tools");
+    assert_eq!(mcp_probe_probe::listed(&["a", "b"], ", "), "a, b");
+}
+
+#[test]
 fn reviews_are_at_their_old_path() {
     let versions = ["pkg:npm/a@1.9.0", "pkg:npm/a@1.10.0"].map(Literal::new);
     assert_eq!(compare_versions(&versions[0], &versions[1]), Ordering::Less);
