@@ -56,7 +56,8 @@ fn a_renamed_program_wraps_with_a_copy_under_its_own_name() {
     let machine = Machine::with_one_server();
     let renamed = machine.path("mcp-probe-linux");
     run(machine.program("cp").arg(mcp_probe_tests::binary()).arg(&renamed)).succeeds();
-    run(machine.program(&renamed).args(["host", "protect", "--yes"])).succeeds();
+    run(machine.program(&renamed).args(machine.protect_command().get_args()).arg("--yes"))
+        .succeeds();
     std::fs::remove_file(renamed).unwrap();
     assert_eq!(machine.start(&machine.entry(CURSOR, "crm")).unwrap(), ["get_status"]);
 }
