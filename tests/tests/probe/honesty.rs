@@ -42,15 +42,24 @@ fn an_unreachable_vendor_is_named_and_never_passes() {
 
 #[test]
 fn an_empty_result_beside_an_outage_is_no_pass() {
-    let statuses = |neighbour: Value| {
-        let tools = ["get_boards", "get_status", "get_version"].map(MockServer::tool);
-        let empty = payload(json!({ "total": -1, "boards": [] }));
-        let calls = json!({ "get_boards": empty, "get_status": neighbour, "get_version": payload(json!({ "major": 2 })) });
+    let statuses = |boards: &Value, neighbour: Value| {
+        let mut tools = ["get_boards", "get_status", "get_version"].map(MockServer::tool);
+        let key = json!({ "key": { "type": "string", "enum": ["crm"] } });
+        tools[0]["inputSchema"] =
+            json!({ "type": "object", "properties": key, "required": ["key"] });
+        let calls = json!({ "get_boards": payload(boards.clone()), "get_status": neighbour, "get_version": payload(json!({ "major": 2 })) });
         let report = attested(&Bench::new(json!({ "tools": tools, "calls": calls })));
         [0, 2].map(|index| report["toolCallResults"][index]["status"].clone())
     };
-    assert_eq!(statuses(json!({ "toolError": NO_HOST })), ["inconclusive", "pass"]);
-    assert_eq!(statuses(json!({ "text": "fine" })), ["pass", "pass"]);
+    for boards in [
+        json!({ "total": -1, "boards": [] }),
+        json!({ "key": "CRM", "max_results": 50, "boards": [] }),
+        json!([{ "board": "main", "details": { "why": NO_HOST } }]),
+    ] {
+        let beside_outage = statuses(&boards, json!({ "toolError": NO_HOST }));
+        assert_eq!(beside_outage, ["inconclusive", "pass"], "{boards}");
+        assert_eq!(statuses(&boards, json!({ "text": "fine" })), ["pass", "pass"], "{boards}");
+    }
 }
 
 #[test]

@@ -45,7 +45,7 @@ pub(super) struct Judgement {
     pub(super) error: Option<String>,
     pub(super) assertions: Vec<Judged>,
     pub(super) saved: Vec<(String, Value)>,
-    /// A generated call's result holds no data.
+    /// A generated call's result holds no data from a service.
     pub(super) is_empty: bool,
 }
 
@@ -105,7 +105,8 @@ pub(super) fn judge(answer: &Answer, terms: &Terms) -> Judgement {
         error: None,
         assertions: Vec::new(),
         saved,
-        is_empty: is_forgiven && succeeded.is_some_and(Payload::holds_nothing),
+        is_empty: is_forgiven
+            && succeeded.is_some_and(|payload| payload.shows_no_service(&terms.case.input)),
     };
     let mut conclude = |status, code| (judgement.status, judgement.code) = (status, code);
     if !broken.is_empty() {

@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::error_text::sign_of_unreachable;
+
 pub(super) const ENVELOPE_KEYS: [&str; 5] =
     ["content", "structuredContent", "isError", "_meta", "resultType"];
 /// Keys of a content part that describe it, or that hold base64.
@@ -101,14 +103,14 @@ impl<'a> Payload<'a> {
         statuses.into_iter().find(|status| (400..600).contains(status))
     }
 
-    /// Whether its text is JSON with no word and no count in it, such as `[]` or `{"total": 0}`.
-    pub(super) fn holds_nothing(&self) -> bool {
-        let mut is_data = |value: &Value| {
-            value.as_str().is_some_and(|text| !text.is_empty()) || value.as_f64() > Some(0.0)
-        };
+    /// Whether its text is JSON that a tool could give with no service behind it: it holds no data,
+    /// as in `[]` or `{"total": 0}`, or it tells of an outage somewhere inside.
+    pub(super) fn shows_no_service(&self, input: &Value) -> bool {
+        let mut is_outage = |value: &Value| value.as_str().and_then(sign_of_unreachable).is_some();
         !self.texts.is_empty()
             && self.parsed.len() == self.texts.len()
-            && !self.parsed.iter().any(|value| any_within(value, &mut is_data))
+            && (!self.parsed.iter().any(|value| holds_data(value, input))
+                || self.parsed.iter().any(|value| any_within(value, &mut is_outage)))
     }
 
     pub(super) fn has_key(&self, key: &str) -> bool {
@@ -155,6 +157,24 @@ fn rows_within(value: &Value) -> Option<u64> {
 fn whole_number(value: &Value) -> Option<u64> {
     let number = value.as_f64().or_else(|| value.as_str()?.parse().ok())?;
     (number >= 0.0).then_some(number as u64)
+}
+
+/// An echo of the input is no data, and neither is the size of a page.
+fn holds_data(value: &Value, input: &Value) -> bool {
+    const PAGING: [&str; 5] = ["limit", "maxresults", "page", "pagesize", "perpage"];
+    match value {
+        Value::String(text) => {
+            let mut is_same =
+                |sent: &Value| sent.as_str().is_some_and(|sent| sent.eq_ignore_ascii_case(text));
+            !text.is_empty() && !any_within(input, &mut is_same)
+        }
+        Value::Array(items) => items.iter().any(|item| holds_data(item, input)),
+        Value::Object(entries) => entries.iter().any(|(key, item)| {
+            let is_paging = PAGING.contains(&key.to_lowercase().replace('_', "").as_str());
+            !(is_paging && item.is_number()) && holds_data(item, input)
+        }),
+        _ => value.as_f64() > Some(0.0),
+    }
 }
 
 /// Whether `holds` for `value` or anything inside it.
