@@ -1,7 +1,8 @@
 //! Landlock can only allow. So a path is hidden by granting everything beside the way down to it.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeSet, HashMap, HashSet},
+    ffi::OsString,
     fs,
     path::{self, Component, Path, PathBuf},
 };
@@ -14,15 +15,18 @@ const MOST_LINKS: usize = 40;
 /// What is granted, by paths that have no link in them.
 #[derive(Default)]
 pub(super) struct FileRules {
-    pub granted: BTreeMap<PathBuf, Access>,
+    /// By text, which is quicker to look up than a path. Each watched `open` does that.
+    pub granted: HashMap<OsString, Access>,
     /// Folders that are granted entry by entry. They, and all beneath them, can still be listed.
     pub listed: BTreeSet<PathBuf>,
 }
 
 impl FileRules {
     pub fn new(profile: &Profile) -> Self {
-        let unreadable: Vec<Way> = profile.hidden.iter().map(|path| Way::to(path)).collect();
-        let read_only: Vec<Way> = profile.read_only.iter().map(|path| Way::to(path)).collect();
+        let mut links = Links::default();
+        let mut ways =
+            |paths: &[PathBuf]| paths.iter().map(|path| links.way_to(path)).collect::<Vec<_>>();
+        let (unreadable, read_only) = (ways(&profile.hidden), ways(&profile.read_only));
         let carved = |access| {
             unreadable.iter().chain(read_only.iter().filter(move |_| access == Access::Write))
         };
@@ -34,11 +38,11 @@ impl FileRules {
         ] {
             let carving = Carving::new(carved(access));
             for path in paths {
-                rules.grant_around(resolved(path), access, &carving);
+                rules.grant_around(links.way_to(path).end, access, &carving);
             }
         }
         for (path, most) in &profile.exceptions {
-            let path = resolved(path);
+            let path = links.way_to(path).end;
             for access in [Access::Read, *most] {
                 let others = carved(access).filter(|way| !path.starts_with(&way.end));
                 rules.grant_around(path.clone(), access, &Carving::new(others));
@@ -49,12 +53,12 @@ impl FileRules {
 
     /// Grants all of `path`, whatever is hidden.
     pub fn grant(&mut self, path: PathBuf, access: Access) {
-        let granted = self.granted.entry(path).or_insert(access);
+        let granted = self.granted.entry(path.into()).or_insert(access);
         *granted = access.max(*granted);
     }
 
     fn grant_around(&mut self, path: PathBuf, access: Access, carving: &Carving) {
-        if carving.ends.iter().any(|end| path.starts_with(end)) {
+        if path.ancestors().any(|up| carving.ends.contains(up)) {
             return;
         }
         let Ok(metadata) = path.symlink_metadata() else { return };
@@ -69,7 +73,8 @@ impl FileRules {
     }
 
     pub fn allows(&self, path: &Path, access: Access) -> bool {
-        path.ancestors().any(|path| self.granted.get(path).is_some_and(|most| *most >= access))
+        let most = |path: &Path| self.granted.get(path.as_os_str());
+        path.ancestors().filter_map(most).any(|most| *most >= access)
     }
 
     pub fn allows_listing(&self, folder: &Path) -> bool {
@@ -78,16 +83,16 @@ impl FileRules {
 }
 
 struct Carving<'a> {
-    ends: Vec<&'a Path>,
-    above: BTreeSet<&'a Path>,
+    ends: HashSet<&'a Path>,
+    above: HashSet<&'a Path>,
 }
 
 impl<'a> Carving<'a> {
     fn new(ways: impl Iterator<Item = &'a Way>) -> Self {
         // Devices are granted one by one, which leaves out the disks.
-        let mut carving = Self { ends: Vec::new(), above: ["/", "/dev"].map(Path::new).into() };
+        let mut carving = Self { ends: HashSet::new(), above: ["/", "/dev"].map(Path::new).into() };
         for way in ways {
-            carving.ends.push(&way.end);
+            carving.ends.insert(&way.end);
             carving.above.extend(way.through.iter().map(PathBuf::as_path));
         }
         carving
@@ -100,36 +105,44 @@ struct Way {
     through: Vec<PathBuf>,
 }
 
-impl Way {
-    fn to(path: &Path) -> Self {
-        let mut way = Self { end: "/".into(), through: Vec::new() };
-        way.follow(&path::absolute(path).unwrap_or_else(|_| path.to_owned()), &mut 0);
+/// Where each name leads if it is a link. Most ways share their first steps, so each is read once.
+#[derive(Default)]
+struct Links(HashMap<OsString, Option<PathBuf>>);
+
+impl Links {
+    fn way_to(&mut self, path: &Path) -> Way {
+        let mut way = Way { end: "/".into(), through: Vec::new() };
+        self.follow(&mut way, &path::absolute(path).unwrap_or_else(|_| path.to_owned()), &mut 0);
         way
     }
 
-    fn follow(&mut self, path: &Path, links: &mut usize) {
+    fn follow(&mut self, way: &mut Way, path: &Path, followed: &mut usize) {
         for component in path.components() {
             match component {
-                Component::RootDir => self.end = "/".into(),
-                Component::ParentDir => drop(self.end.pop()),
+                Component::RootDir => way.end = "/".into(),
+                Component::ParentDir => drop(way.end.pop()),
                 Component::Normal(name) => {
-                    self.through.push(self.end.clone());
-                    self.end.push(name);
-                    if *links < MOST_LINKS
-                        && let Ok(target) = fs::read_link(&self.end)
+                    way.through.push(way.end.clone());
+                    way.end.push(name);
+                    if *followed < MOST_LINKS
+                        && let Some(target) = self.target_of(&way.end)
                     {
-                        *links += 1;
-                        self.end.pop();
-                        self.follow(&target, links);
+                        *followed += 1;
+                        way.end.pop();
+                        self.follow(way, &target, followed);
                     }
                 }
                 Component::CurDir | Component::Prefix(_) => {}
             }
         }
     }
+
+    fn target_of(&mut self, path: &Path) -> Option<PathBuf> {
+        self.0.entry(path.into()).or_insert_with(|| fs::read_link(path).ok()).clone()
+    }
 }
 
 /// The path with no link in it, also when its end does not exist yet.
 pub(super) fn resolved(path: &Path) -> PathBuf {
-    Way::to(path).end
+    Links::default().way_to(path).end
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use landlock::{
-    ABI, Access as _, AccessFs, BitFlags, CompatLevel, Compatible as _, PathBeneath, Ruleset,
+    ABI, Access as _, AccessFs, CompatLevel, Compatible as _, PathBeneath, Ruleset,
     RulesetAttr as _, RulesetCreated, RulesetCreatedAttr as _, RulesetError, RulesetStatus, Scope,
 };
 use rustix::{
@@ -105,8 +105,8 @@ pub(super) fn ruleset(abi: u8, rules: &FileRules) -> io::Result<RulesetCreated> 
         Access::Read => AccessFs::from_read(abi),
         Access::Write => AccessFs::from_all(abi),
     };
-    let listed = rules.listed.iter().map(|path| (path, BitFlags::from(AccessFs::ReadDir)));
-    let granted = rules.granted.iter().map(|(path, access)| (path, rights(access)));
+    let listed = rules.listed.iter().map(|path| (path.as_path(), AccessFs::ReadDir.into()));
+    let granted = rules.granted.iter().map(|(path, access)| (Path::new(path), rights(access)));
     for (path, rights) in listed.chain(granted) {
         let rule = match open_without_following(path) {
             Some((fd, FileType::Directory)) => PathBeneath::new(fd, rights),

@@ -30,7 +30,7 @@ pub(crate) fn system_paths() -> (Vec<PathBuf>, Vec<PathBuf>) {
         |path: &PathBuf| rustix::fs::access(path, rustix::fs::Access::READ_OK).is_ok();
     let hidden = secrets.filter(is_readable).collect();
     let etc = FileRules::new(&Profile { read: vec!["/etc".into()], hidden, ..Profile::default() });
-    read.extend(etc.granted.into_keys());
+    read.extend(etc.granted.into_keys().map(PathBuf::from));
 
     let resolver = resolved(Path::new("/etc/resolv.conf"));
     let is_its_own = |folder: &&Path| folder.parent().is_some_and(|up| up.starts_with("/run"));

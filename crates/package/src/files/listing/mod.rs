@@ -164,6 +164,8 @@ pub(crate) fn join(directory: &str, name: &str) -> String {
 
 /// Whether joining `path` to a directory stays inside it, on any system.
 pub(crate) fn is_contained(path: &str) -> bool {
-    let is_plain = |part: &str| !["", ".", ".."].contains(&part) && !part.contains('\0');
-    path.split('/').all(|part| is_plain(part) && !(cfg!(windows) && part.contains(['\\', ':'])))
+    let mut parts = path.as_bytes().split(|byte| *byte == b'/');
+    parts.all(|part| !matches!(part, b"" | b"." | b".."))
+        && !path.contains('\0')
+        && !(cfg!(windows) && path.contains(['\\', ':']))
 }
