@@ -55,9 +55,10 @@ def proportional_megabytes(pid: int) -> float:
 def protecting(place: Place) -> Iterator[Row]:
     server = "@modelcontextprotocol/server-"
     launches = [
-        *(["npx", "-y", f"{server}filesystem@{version}", "."] for version in ("2025.7.1", "2026.1.14", "2026.8.31")),
+        *(["npx", "-y", f"{server}filesystem@{version}", "."] for version in ("2026.1.14", "2026.8.31")),
         *(["npx", "-y", f"{server}{name}@2026.8.31"] for name in ("memory", "everything")),
         *(["uvx", TIME, "--local-timezone", zone] for zone in ("UTC", "Asia/Tokyo")),
+        ["npx", "-y", f"{server}sequential-thinking@2026.8.31"],
         ["uvx", "--with", "mcp<2", "mcp-server-sqlite==2025.4.25", "--db-path", "./rows.db"],
     ]
     entries = {f"s{index}": {"command": words[0], "args": words[1:]} for index, words in enumerate(launches)}

@@ -15,7 +15,7 @@ npm_fetch() {
   npm ci "${flags[@]}" --prefix "$project"
   rm -rf "$project"
 }
-for server in {everything,memory}@2026.8.31 filesystem@{2025.7.1,2026.1.14,2026.8.31}; do
+for server in {everything,memory,sequential-thinking}@2026.8.31 filesystem@{2025.7.1,2026.1.14,2026.8.31}; do
   npm_fetch "@modelcontextprotocol/server-$server"
 done
 # What examples/crm-server/package.json depends on. It runs on Node 22, for which npm picks later releases.
