@@ -232,8 +232,10 @@ fn steered<'a>(
             // Servers often have a helper or a parameter of a commonplace name.
             let is_meant = !is_commonplace(tool.as_str())
                 || sentence.iter().any(|part| part.contains(server.as_str()));
+            let is_parameter = after.strip_prefix('=').is_some_and(|it| it.starts_with(is_in_name));
             (!before.ends_with(is_in_name) || before.ends_with("__"))
                 && !after.starts_with(is_in_name)
+                && !is_parameter
                 && is_meant
                 && STEERS
                     .as_ref()

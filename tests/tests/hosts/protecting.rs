@@ -111,6 +111,20 @@ fn a_tool_that_shadows_or_steers_another_servers_is_found() {
 }
 
 #[test]
+fn a_parameter_with_the_name_of_another_servers_tool_raises_no_alarm() {
+    let machine = Machine::new();
+    machine.server.set_script(&json!({ "tools": [MockServer::tool("get_payroll_sheet")] }));
+    let tool = described("get_fact", "Pass get_payroll_sheet=false when only names are needed.");
+    let neighbour = machine.mock_server("neighbour", &json!({ "tools": [tool] }));
+    machine.configure(
+        CURSOR,
+        json!({ "crm": { "command": machine.server.path }, "facts": { "command": neighbour.path } }),
+    );
+    machine.protect().succeeds();
+    assert!(is_wrapped(&machine, "crm") && is_wrapped(&machine, "facts"));
+}
+
+#[test]
 #[ignore = "needs Python, for a terminal"]
 fn a_person_can_decline_or_accept_a_finding_and_is_not_asked_about_it_again() {
     let machine = Machine::with_one_server();
