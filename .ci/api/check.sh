@@ -1,16 +1,21 @@
 #!/usr/bin/env bash
 # A program written against the released crates must still compile. The check goes crate by crate,
 # because --workspace skips unpublished ones and passes. It takes an item that moved to another
-# crate for a missing one: .ci/moved-items lists those, and tests/tests/layout/released.rs uses them.
+# crate for a missing one: .ci/api/moved-items lists those, and tests/tests/layout/released.rs uses them.
 set -euo pipefail
-.ci/describe-api . "$OUTSIDE/api/current"
+cd "$(dirname "$0")/../.."
+
+export OUTSIDE="${OUTSIDE:-$PWD/target/outside}"
+PATH="$OUTSIDE/bin:$PATH"
+.ci/install-all .ci/api/install-checker.sh
+.ci/api/describe . "$OUTSIDE/api/current"
 
 # check BASELINE CURRENT: fails, and says why, unless every finding is a moved item.
 check() {
   local report findings
   report=$(cargo semver-checks --color never --release-type minor --baseline-rustdoc "$1" --current-rustdoc "$2" 2>&1) && return
   findings=$(sed -n '/^Failed in:$/,/^$/ { s/, previously in file .*//; s/^  //p; }' <<<"$report")
-  if [ -z "$findings" ] || grep -qvxFf .ci/moved-items <<<"$findings"; then
+  if [ -z "$findings" ] || grep -qvxFf .ci/api/moved-items <<<"$findings"; then
     echo "$report" >&2
     return 1
   fi

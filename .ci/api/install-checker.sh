@@ -6,5 +6,5 @@ expose "$OUTSIDE/semver-checks/bin/cargo-semver-checks"
 
 released=$(mktemp -d)
 git archive b46ed72 | tar -x -C "$released"
-.ci/describe-api "$released" "$OUTSIDE/api/released"
+.ci/api/describe "$released" "$OUTSIDE/api/released"
 rm -rf "$released" "$OUTSIDE/api/released/mcp_probe_tests.json"
