@@ -56,9 +56,8 @@ def protecting(place: Place) -> Iterator[Row]:
     server = "@modelcontextprotocol/server-"
     launches = [
         *(["npx", "-y", f"{server}filesystem@{version}", "."] for version in ("2026.1.14", "2026.8.31")),
-        *(["npx", "-y", f"{server}{name}@2026.8.31"] for name in ("memory", "everything")),
+        *(["npx", "-y", f"{server}{name}@2026.8.31"] for name in ("memory", "everything", "sequential-thinking")),
         *(["uvx", TIME, "--local-timezone", zone] for zone in ("UTC", "Asia/Tokyo")),
-        ["npx", "-y", f"{server}sequential-thinking@2026.8.31"],
         ["uvx", "--with", "mcp<2", "mcp-server-sqlite==2025.4.25", "--db-path", "./rows.db"],
     ]
     entries = {f"s{index}": {"command": words[0], "args": words[1:]} for index, words in enumerate(launches)}

@@ -57,8 +57,8 @@ pub(crate) struct Caller<'a, 'j> {
     pub(super) teardown: Vec<(usize, Step<'a>)>,
     pub(super) calls: Vec<(Method, Call)>,
     pub(super) called: HashSet<&'a str>,
-    /// Tools whose generated call returned no data.
-    pub(super) empty: HashSet<Redacted>,
+    /// Tools whose generated call returned no data from a service.
+    pub(super) doubtful: HashSet<Redacted>,
     /// Tools, and why they were left out.
     pub(super) skipped: Vec<(&'a str, String)>,
     withheld: Withheld,
@@ -85,7 +85,7 @@ impl<'a, 'j> Caller<'a, 'j> {
             teardown: Vec::new(),
             calls: Vec::new(),
             called: HashSet::new(),
-            empty: HashSet::new(),
+            doubtful: HashSet::new(),
             skipped: Vec::new(),
             saved: Saved::default(),
         }
@@ -142,7 +142,7 @@ impl<'a, 'j> Caller<'a, 'j> {
             .zip(&written.expect.contains)
             .for_each(|(judged, text)| judged.name = format!("contains.{text}"));
 
-        self.empty.extend(judgement.is_empty.then(|| self.builder.name(target.name)));
+        self.doubtful.extend(judgement.shows_no_service.then(|| self.builder.name(target.name)));
         let repeatable = &mut self.inputs.repeatable;
         if (judgement.status, &judgement.error) == (CallStatus::Pass, &None)
             && (target.method, target.phase) == (Method::CallTool, Phase::Cases)

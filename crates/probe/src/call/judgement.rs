@@ -46,7 +46,7 @@ pub(super) struct Judgement {
     pub(super) assertions: Vec<Judged>,
     pub(super) saved: Vec<(String, Value)>,
     /// A generated call's result holds no data from a service.
-    pub(super) is_empty: bool,
+    pub(super) shows_no_service: bool,
 }
 
 impl Judgement {
@@ -62,7 +62,7 @@ impl Judgement {
             error: None,
             assertions: Vec::new(),
             saved: Vec::new(),
-            is_empty: false,
+            shows_no_service: false,
         }
     }
 }
@@ -105,7 +105,7 @@ pub(super) fn judge(answer: &Answer, terms: &Terms) -> Judgement {
         error: None,
         assertions: Vec::new(),
         saved,
-        is_empty: is_forgiven
+        shows_no_service: is_forgiven
             && succeeded.is_some_and(|payload| payload.shows_no_service(&terms.case.input)),
     };
     let mut conclude = |status, code| (judgement.status, judgement.code) = (status, code);

@@ -65,7 +65,7 @@ impl Caller<'_, '_> {
         let mut issues = self.calls.iter().filter_map(|(_, call)| call.issue.as_ref());
         let Some(outage) = issues.find(|issue| issue.cause().is_some()).cloned() else { return };
         for (_, call) in &mut self.calls {
-            if call.status == CallStatus::Pass && self.empty.contains(&call.tool) {
+            if call.status == CallStatus::Pass && self.doubtful.contains(&call.tool) {
                 (call.status, call.issue) = (CallStatus::Inconclusive, Some(outage.clone()));
                 call.error =
                     Some("it returned no data, while other calls reached no service".into());
