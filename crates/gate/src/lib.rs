@@ -4,6 +4,7 @@
 //! private key, calls no tool, and has no rule of its own about whom to trust.
 
 mod admission;
+mod announcer;
 pub mod guard;
 pub mod hosts;
 mod sandboxing;

@@ -3,33 +3,32 @@
 use std::{
     collections::BTreeSet,
     io,
-    sync::{Arc, Mutex, PoisonError, mpsc},
-    thread,
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use mcp_probe_package::{Runnable, Sandboxed};
 use mcp_probe_sandbox::{Event, MadeFolder, Plan, Target};
 use mcp_probe_store::Allowances;
 
-use crate::{admission::Containment, guard::Notices};
+use crate::{admission::Containment, announcer::Announcer, guard::Notices};
 
 /// A server that tries everything must not fill the host's log.
 const MOST_REFUSALS: usize = 100;
 
+/// Keep both until the session has ended: the supervisor and its explanations last as long.
 pub(crate) fn sandbox(
     runnable: Runnable,
     containment: &Containment,
     notices: &mut Notices,
-) -> io::Result<Sandboxed> {
+) -> io::Result<(Sandboxed, Announcer)> {
     let notify: Arc<dyn Fn(&str) + Send + Sync> =
         std::mem::replace(&mut notices.notify, Box::new(|_| {})).into();
     let (for_guard, for_refusals, redactor) =
         (Arc::clone(&notify), Arc::clone(&notify), notices.redactor.clone());
     notices.notify = Box::new(move |text| for_guard(text));
     // The server waits for the supervisor, which must not wait for a host that does not read stderr.
-    let (refusals, heard) = mpsc::channel::<String>();
-    thread::Builder::new()
-        .spawn(move || heard.iter().for_each(|text| for_refusals(redactor.text(text).as_str())))?;
+    let refusals = Announcer::start(move |text| for_refusals(redactor.text(text).as_str()))?;
+    let announce = refusals.voice();
 
     let (own, told) = (containment.clone(), Mutex::new(BTreeSet::new()));
     let sandboxed = Sandboxed::new(runnable, containment.plan.clone(), move |plan, event| {
@@ -38,7 +37,7 @@ pub(crate) fn sandbox(
             (told.len() < MOST_REFUSALS).then(|| explained(plan, event, &own)).flatten()
             && told.insert(cure)
         {
-            let _ = refusals.send(text);
+            announce(text);
         }
     })?;
     match sandboxed.gaps().join("; ") {
@@ -50,7 +49,7 @@ pub(crate) fn sandbox(
         }
         gaps => notify(&format!("the sandbox is not whole here: {gaps}")),
     }
-    Ok(sandboxed)
+    Ok((sandboxed, refusals))
 }
 
 /// What would cure a refusal, by which repeats are known, and the words for it.

@@ -61,8 +61,7 @@ fn start_in(
 ) -> io::Result<ExitStatus> {
     match (admitted.runnable(), &admitted.containment, endpoint) {
         (Some(runnable), Some(containment), _) => {
-            // The supervisor lives as long as this.
-            let sandboxed = sandbox(runnable.clone(), containment, &mut notices)?;
+            let (sandboxed, _refusals) = sandbox(runnable.clone(), containment, &mut notices)?;
             relay(Upstream::Process(sandboxed.command()?), mode, notices, extras)
         }
         (Some(runnable), None, _) => {
