@@ -67,7 +67,7 @@ pub fn protect(
     let flags = Vec::from_iter(
         items.iter().map(|item| EntryFlags::of(item).unwrap_or_default().and(&wanted, item)),
     );
-    let states = side_by_side(&Vec::from_iter(items.iter().zip(&flags)), |(item, flags)| {
+    let states = side_by_side(items.iter().zip(&flags), |(item, flags)| {
         first_state(&prober, &troubles, item, flags)
     });
     let settled = items
@@ -203,7 +203,7 @@ impl Protection<'_> {
             }
         };
         let context = self.prober.context;
-        let offers = side_by_side(&Vec::from_iter(proposals.values()), |proposal| {
+        let offers = side_by_side(proposals.values(), |proposal| {
             is_accepted.then(|| proposal.publisher_offer(context))?
         });
         for ((index, proposal), offer) in proposals.iter().zip(offers) {
@@ -232,6 +232,8 @@ impl Protection<'_> {
                 State::Ready(claims, grant.into_iter().map(Redacted::scrub).chain(offer).collect())
             };
         }
+        // Each removes the copy that was probed, which is thousands of files.
+        side_by_side(proposals.into_values(), drop);
         Ok(())
     }
 }
@@ -255,7 +257,7 @@ fn wrap_accepted(
     flags: Vec<EntryFlags>,
 ) -> Result<Outcomes> {
     let (wrapper, gaps) = (Wrapper::new(context, selection, false, NOT_PROTECTED)?, gaps_here());
-    let plan = |((item, state), flags): &((&Item, &State), &EntryFlags)| match state {
+    let plan = |((item, state), flags): ((&Item, &State), &EntryFlags)| match state {
         State::Done(outcome) => Err(outcome.clone()),
         State::Ready(claims, details) => {
             let protected = |outcome: Outcome| match outcome.mark {
@@ -279,8 +281,7 @@ fn wrap_accepted(
             ),
         )),
     };
-    let plans =
-        side_by_side(&Vec::from_iter(inventory.items.iter().zip(&states).zip(&flags)), plan);
+    let plans = side_by_side(inventory.items.iter().zip(&states).zip(&flags), plan);
     let mut outcomes = wrapper.carry_out(inventory, plans);
     outcomes.doubt_the_shadowed(NOT_PROTECTED);
     Ok(outcomes)

@@ -1,23 +1,27 @@
 //! Work on several servers at once.
 
 use std::{
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::{Mutex, PoisonError},
     thread,
 };
 
-/// Much of the time goes in waiting for a registry or a source.
+/// Much of the time goes in waiting for a registry, a source or the disk.
 const AT_ONCE: usize = 8;
 
 /// The results keep the order of `items`.
-pub(super) fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let next = AtomicUsize::new(0);
+pub(super) fn side_by_side<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let items = Vec::from_iter(items);
+    let (count, waiting) = (items.len(), Mutex::new(items.into_iter().enumerate()));
     let take = || {
-        Some(next.fetch_add(1, Ordering::Relaxed))
-            .and_then(|index| Some((index, work(items.get(index)?))))
+        let (index, item) = waiting.lock().unwrap_or_else(PoisonError::into_inner).next()?;
+        Some((index, work(item)))
     };
     let mut done: Vec<(usize, R)> = thread::scope(|scope| {
         let workers = Vec::from_iter(
-            (0..AT_ONCE.min(items.len()))
+            (0..AT_ONCE.min(count))
                 .map(|_| scope.spawn(|| Vec::from_iter(std::iter::from_fn(&take)))),
         );
         workers
