@@ -23,7 +23,8 @@ impl Encoding {
         Ok((text.into_owned(), Self { mark }))
     }
 
-    pub fn encode(self, text: &str) -> Vec<u8> {
+    pub fn encode(self, text: impl Into<String>) -> Vec<u8> {
+        let text = text.into();
         let Some(mark) = self.mark else { return text.into() };
         let text = format!("\u{feff}{text}");
         // encoding_rs reads UTF-16, and does not write it.

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use mcp_probe_files::{self as files, Access, Text};
+use mcp_probe_files::{self as files, Access};
 use mcp_probe_receipt::{Redactor, Sha256};
 use url::Url;
 
@@ -42,18 +42,12 @@ impl Backups {
         Ok(backups)
     }
 
-    pub(super) fn keep(
-        &self,
-        host: &str,
-        config: &Path,
-        old: &Text,
-        syntax: Syntax,
-    ) -> Result<PathBuf, Error> {
+    /// `old` has been through [`without_keys`].
+    pub(super) fn keep(&self, host: &str, config: &Path, old: &[u8]) -> Result<PathBuf, Error> {
         let digest = Sha256::of(config.as_os_str().as_encoded_bytes()).to_string();
         let name = config.file_name().unwrap_or_default().to_string_lossy();
         let backup = self.folder.join(format!("{host}-{}-{name}", &digest[..DIGITS]));
-        let text = without_keys(&old.text, syntax).unwrap_or_default();
-        files::replace(&backup, &old.encoding.encode(&text), Access::OwnerOnly)?;
+        files::replace(&backup, old, Access::OwnerOnly)?;
         Ok(backup)
     }
 
@@ -75,7 +69,8 @@ impl Backups {
             let Some((host, name)) = earlier_name(&path) else { continue };
             if !kept.contains(&(host.clone(), name.clone()))
                 && let Ok(old) = files::read_text(&path, super::CONFIG_BYTES)
-                && self.keep(&host, name.as_ref(), &old, Syntax::of(&path)).is_err()
+                && let text = without_keys(&old.text, Syntax::of(&path)).unwrap_or_default()
+                && self.keep(&host, name.as_ref(), &old.encoding.encode(text)).is_err()
             {
                 continue;
             }
@@ -94,7 +89,7 @@ fn earlier_name(path: &Path) -> Option<(String, String)> {
     Some((parts[..at].join("-"), parts[at + 1..].join("-")))
 }
 
-fn without_keys(text: &str, syntax: Syntax) -> Option<String> {
+pub(super) fn without_keys(text: &str, syntax: Syntax) -> Option<String> {
     let mut editor = Editor::new(text, syntax);
     mask(&mut editor, &syntax.parse(text).ok()?, "", "");
     editor.finish()

@@ -12,6 +12,8 @@ use mcp_probe_files::{self as files, Access, RealPath as _, Text};
 
 use super::{
     Backups, CONFIG_BYTES, Error, Server, Wrapping,
+    backups::without_keys,
+    bulk::Bulk,
     entry::Entry,
     folders::{Folders, files_in},
     host::{Host, Owner, USUAL},
@@ -29,6 +31,9 @@ const UNSAFE: &str = "it is written in a way that cannot be edited safely; chang
 pub struct ConfigFile {
     origin: Origin,
     saved: Text,
+    bulk: Bulk,
+    /// As it was read, and as it is now. Both are without the bulk.
+    unedited: String,
     text: String,
 }
 
@@ -98,7 +103,8 @@ impl ConfigFile {
         if saved.text.trim().is_empty() {
             return Err(Error::Empty(origin.path));
         }
-        Ok(Self { origin, text: saved.text.clone(), saved })
+        let (bulk, text) = Bulk::of(&saved.text, origin.host);
+        Ok(Self { origin, saved, bulk, unedited: text.clone(), text })
     }
 
     pub fn servers(&self) -> Result<Vec<Server>, Error> {
@@ -304,13 +310,16 @@ impl ConfigFile {
 
     /// Writes the edits, if there are any, and returns the backup of the old file.
     pub fn save(&self, backups: &Backups) -> Result<Option<PathBuf>, Error> {
-        if self.text == self.saved.text {
+        if self.text == self.unedited {
             return Ok(None);
         }
         check_writable(&self.origin.path)?;
         let (path, encoding) = (&self.origin.path, self.saved.encoding);
+        let masked = |text: &str| without_keys(text, self.origin.host.syntax);
+        let old =
+            masked(&self.unedited).and_then(|it| self.bulk.restored(&it, &self.saved.text, masked));
         let backup =
-            backups.keep(self.origin.host.id, path, &self.saved, self.origin.host.syntax)?;
+            backups.keep(self.origin.host.id, path, &encoding.encode(old.unwrap_or_default()))?;
         path.canonicalize()
             .iter()
             .filter_map(|real| real.parent())
@@ -319,7 +328,9 @@ impl ConfigFile {
             let why = "its host wrote to it just now, so it was not changed; run the command again";
             return Err(Error::Invalid(path.clone(), why.into()));
         }
-        files::replace(path, &encoding.encode(&self.text), Access::OwnerOnly)?;
+        let text = self.bulk.restored(&self.text, &self.saved.text, |part| Some(part.to_owned()));
+        let text = text.ok_or_else(|| Error::Invalid(path.clone(), UNSAFE.into()))?;
+        files::replace(path, &encoding.encode(text), Access::OwnerOnly)?;
         Ok(Some(backup))
     }
 }

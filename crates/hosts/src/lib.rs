@@ -5,6 +5,7 @@
 mod allowlist;
 mod arguments;
 mod backups;
+mod bulk;
 mod entry;
 mod file;
 mod flags;

@@ -5,9 +5,10 @@
 //! of signatures or policy: it starts a server only for a probe, or on the verdict's word.
 //!
 //! Each module uses only those before it: `error`, `options`, `progress`, `files`, `process`, `spec`,
-//! `command`, `store`, `runnable`, `kinds`, `launch`, `sandboxed`, `packages`.
+//! `command`, `store`, `compile_cache`, `runnable`, `kinds`, `launch`, `sandboxed`, `packages`.
 
 mod command;
+mod compile_cache;
 mod error;
 mod files;
 mod kinds;
@@ -23,6 +24,7 @@ mod store;
 
 pub use self::{
     command::{Outline, Starts, pin::pinned},
+    compile_cache::CompileCache,
     error::Error,
     kinds::{invocation::Logins, launcher_cache::HandedBack},
     launch::{Context, Launch},

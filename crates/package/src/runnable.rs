@@ -11,6 +11,7 @@ use std::{
 use mcp_probe_receipt::{Lock, Redacted, Subject};
 
 use crate::{
+    compile_cache::CompileCache,
     error::Result,
     files::listing::Entry,
     process::environment::Environment,
@@ -50,6 +51,10 @@ pub struct Runnable {
     /// For a local server: the lone file or the project that is bound.
     pub(crate) local: Option<PathBuf>,
     pub(crate) bytecode: Option<PathBuf>,
+    /// What it needs for a compile cache that is not made yet.
+    pub(crate) missing_cache: Option<CompileCache>,
+    /// The folder of one that is.
+    pub(crate) cache: Option<PathBuf>,
     /// For an image: where the engine's own flags end among `arguments`.
     pub(crate) end_of_engine_flags: Option<usize>,
 }
@@ -76,6 +81,8 @@ impl Runnable {
             data: None,
             local: None,
             bytecode: None,
+            missing_cache: None,
+            cache: None,
             end_of_engine_flags: None,
         }
     }
@@ -121,6 +128,19 @@ impl Runnable {
         self.data = Some(Arc::new(stored.held_data(package)));
         self.session.get_or_insert_with(|| Arc::new(stored.begin_session(entries.to_vec())));
         Ok(())
+    }
+
+    pub(crate) fn use_cache(&mut self, cache: CompileCache) {
+        self.cache = cache.folder();
+        match &self.cache {
+            Some(folder) => self.environment.set(mcp_probe_sandbox::COMPILE_CACHE_VARIABLE, folder),
+            None => self.missing_cache = Some(cache),
+        }
+    }
+
+    /// What would make its later starts quicker.
+    pub fn missing_cache(&self) -> Option<&CompileCache> {
+        self.missing_cache.as_ref()
     }
 
     /// The same server with another home, working directory and `variables`, and with nothing that leads back to the user's.

@@ -39,7 +39,8 @@ impl Launch {
         footprint.own.extend(runnable.directory().map(Into::into));
         footprint.local.clone_from(&runnable.local);
         footprint.configured.extend(runnable.fetched.iter().map(|(name, _)| name.clone()));
-        footprint.code.extend_from_slice(&runnable.beside);
+        footprint.code.extend(runnable.beside.iter().chain(&runnable.cache).cloned());
+        footprint.compile_cache.clone_from(&runnable.cache);
         // Python would otherwise try to make the folders above it, which are ours.
         let is_made =
             runnable.bytecode.as_ref().is_some_and(|folder| fs::create_dir_all(folder).is_ok());

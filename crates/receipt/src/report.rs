@@ -100,10 +100,23 @@ impl Policy {
             self.reporter_keys().map(|(key, label)| (key.id(), label)).collect();
         let mut uses = std::collections::HashMap::<_, usize>::new();
         labels.values().for_each(|label| *uses.entry(*label).or_default() += 1);
-        let name = |id: &KeyId, label: &crate::Literal| match uses.get(label) {
-            Some(1) => label.to_string(),
-            _ => format!("{label} ({:.12})", id.0),
-        };
-        labels.iter().map(|(id, label)| (*id, name(id, label))).collect()
+        labels
+            .iter()
+            .map(|(id, label)| (*id, name(*id, label, uses.get(label) != Some(&1))))
+            .collect()
     }
+
+    /// One of [`Self::reporter_names`], without the cost of them all.
+    pub fn reporter_name(&self, id: KeyId) -> Option<String> {
+        let label_of =
+            |id| self.reporter_keys().filter(|(key, _)| key.id() == id).last().map(|it| it.1);
+        let label = label_of(id)?;
+        let mut namesakes =
+            self.reporter_keys().filter(|(key, other)| *other == label && key.id() != id);
+        Some(name(id, label, namesakes.any(|(key, _)| label_of(key.id()) == Some(label))))
+    }
+}
+
+fn name(id: KeyId, label: &crate::Literal, is_shared: bool) -> String {
+    if is_shared { format!("{label} ({:.12})", id.0) } else { label.to_string() }
 }

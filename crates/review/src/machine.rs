@@ -192,7 +192,7 @@ impl MachineStatus {
     /// Reads a report that one of the policy's `reporters` signed. The name that it gives itself is dropped.
     pub fn signed(bundle: &Bundle, policy: &Policy) -> Result<Self, Reason> {
         let (key, report): (_, Self) = bundle.authenticate_report(policy)?;
-        let name = policy.reporter_names().remove(&key).unwrap_or_default();
+        let name = policy.reporter_name(key).unwrap_or_default();
         Ok(Self { machine: Redacted::scrub(name), key: Some(key), ..report })
     }
 }

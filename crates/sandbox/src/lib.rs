@@ -32,8 +32,8 @@ pub use late_grants::{Grant, LateGrants};
 #[cfg(target_os = "linux")]
 pub use linux::answer_with_no_host_allowed;
 pub use plan::{
-    Allowed, Confined, Footprint, HostPlaces, KeyState, KeyUse, Keying, Mentions, Plan, Refusal,
-    Right, Signs, Surroundings, Why, enforced_here, gaps_here,
+    Allowed, COMPILE_CACHE_VARIABLE, Confined, Footprint, HostPlaces, KeyState, KeyUse, Keying,
+    Mentions, Plan, Refusal, Right, Signs, Surroundings, Why, enforced_here, gaps_here,
 };
 pub use profile::{Access, Network, Profile, ProtectedNames, Sockets};
 pub use sandbox::{Sandbox, system_paths};

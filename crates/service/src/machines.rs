@@ -5,11 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use mcp_probe_receipt::{Bundle, Digests, Receipt};
+use mcp_probe_receipt::{Bundle, Digests, Literal, Receipt, Span, Time};
 use mcp_probe_review::{
-    MachineStatus,
+    Case, MachineStatus,
     audit::{
-        Concern, Report,
+        Concern, Report, Server,
         fleet::{self, Auditor, Belief, Inquiry},
     },
 };
@@ -17,8 +17,12 @@ use mcp_probe_review::{
 use crate::{
     Service,
     database::{Filter, Slot, Unavailable},
+    reports::Audit,
     runtime::{now, off_thread},
 };
+
+/// A push, a change of policy or a receipt's ageing ends a remembered audit at once; this covers the age of a report.
+const AUDIT_HOLDS_FOR: Span = Span::from_secs(60);
 
 impl Service {
     /// A machine that is no longer among the `reporters` is retired, and its report is left out.
@@ -29,11 +33,18 @@ impl Service {
         Ok(slots)
     }
 
-    pub(crate) async fn audit_machines(&self) -> Result<Report, Unavailable> {
+    /// Its servers are in order: those that need attention first. Its findings are only what it may be missing.
+    pub(crate) async fn audit_machines(&self) -> Result<Arc<Report>, Unavailable> {
+        let (settings, tally) = (self.trust.settings(), self.database.tally().await?);
         // The guard goes along to each thread, since the work outlives a client that hangs up.
         let mut reports = Arc::clone(&self.reports).lock_owned().await;
-        let (settings, mut report) = (self.trust.settings(), Report::new(now()));
-        let mut current = HashSet::new();
+        reports
+            .audit
+            .take_if(|it| it.tally != tally || it.policy != settings.digest || it.until <= now());
+        if let Some(audit) = &reports.audit {
+            return Ok(Arc::clone(&audit.report));
+        }
+        let (mut report, mut current) = (Report::new(now()), HashSet::new());
         for Slot { slot, reporter, id, .. } in self.report_slots().await? {
             let key = (id, reporter.clone());
             current.insert(key.clone());
@@ -64,7 +75,24 @@ impl Service {
                 keeps: &mut |_| true,
             };
             fleet::audit(&machines, inquiry, &mut report);
+            report.findings.retain(|finding| {
+                matches!(
+                    finding.kind,
+                    Concern::NotChecked | Concern::StaleReport | Concern::PolicyDiffers
+                )
+            });
             report.sort();
+            report.servers.sort_by_key(|Server { status, protection, .. }| {
+                (status.verified && !protection.is_unprotected(), status.state, *protection)
+            });
+            let all =
+                Case { name: &Literal::default(), receipts: &receipts, rejected: &[], policy, now };
+            let ends =
+                report.servers.iter().filter_map(|it| it.status.expires_at).filter(|it| *it >= now);
+            let until = ends.chain(all.next_change()).fold(now.plus(AUDIT_HOLDS_FOR), Time::min);
+            let report = Arc::new(report);
+            reports.audit =
+                Some(Audit { report: Arc::clone(&report), tally, policy: settings.digest, until });
             report
         })
         .await)

@@ -1,10 +1,13 @@
 //! The machines' reports, each read once.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
-use mcp_probe_receipt::{Bundle, Policy, Reason, Redacted, Sha256};
-use mcp_probe_review::{Dependencies, MachineStatus};
+use mcp_probe_receipt::{Bundle, Policy, Reason, Redacted, Sha256, Time};
+use mcp_probe_review::{Dependencies, MachineStatus, audit::Report};
+
 use serde_json::json;
+
+use crate::database::Tally;
 
 #[derive(Default)]
 pub(crate) struct ReadReports {
@@ -12,6 +15,15 @@ pub(crate) struct ReadReports {
     machines: HashMap<(Sha256, String), MachineStatus>,
     /// Nearly all of a report is lists of dependencies, and a fleet has few distinct ones.
     lists: HashMap<Sha256, Dependencies>,
+    pub(crate) audit: Option<Audit>,
+}
+
+/// The last audit of them all, and what it was reached from.
+pub(crate) struct Audit {
+    pub(crate) report: Arc<Report>,
+    pub(crate) tally: Tally,
+    pub(crate) policy: Sha256,
+    pub(crate) until: Time,
 }
 
 impl ReadReports {

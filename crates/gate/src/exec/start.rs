@@ -3,6 +3,8 @@
 use std::{
     process::{Command, ExitStatus},
     sync::{Arc, mpsc},
+    thread,
+    time::Duration,
 };
 
 use anyhow::{Context as _, Result};
@@ -30,6 +32,9 @@ use crate::{
     redacted,
     sandboxing::is_by_local_key,
 };
+
+/// A host starts all its servers at once, and work for later starts must not slow those.
+const AFTER_THE_START: Duration = Duration::from_secs(3);
 
 pub enum Session {
     Ended(ExitStatus),
@@ -219,6 +224,14 @@ impl<C: Caller> Start<'_, C> {
         let subject = reporter.text(verified.subject().name.raw());
         reporter.log(Happening::Started { subject, sandbox_gaps });
 
+        if let Some(cache) = admitted.runnable().and_then(Runnable::missing_cache).cloned() {
+            let private = Settings::private_paths(reporter.caller.home());
+            // Without it, later starts are only slower.
+            let _ = thread::Builder::new().spawn(move || {
+                thread::sleep(AFTER_THE_START);
+                cache.make(private)
+            });
+        }
         let (watch, revocation) = self.watch(verified, overridden.is_none()).unzip();
         let allowed = verified.allowed().clone();
         let mode = if overridden.is_some() { Mode::Warn(allowed) } else { Mode::Enforce(allowed) };

@@ -149,10 +149,7 @@ impl LauncherCache<'_> {
         let (environment, request) = (self.invocation.environment, self.request);
         let node = self.invocation.programs().find_beside(&request.launcher, "node");
         let settings = Npmrc::read(environment, &request.settings, &node.unwrap_or_default());
-        let cache = settings.path("cache").unwrap_or_else(|| match cfg!(windows) {
-            true => environment.folder("LOCALAPPDATA", "AppData/Local").join("npm-cache"),
-            false => environment.home().join(".npm"),
-        });
+        let cache = settings.cache(environment);
         let mut specs = request.written.clone();
         specs.sort();
         let own = cache.join("_npx").join(hex::encode(&Sha512::of(specs.join("\n")).0[..8]));

@@ -72,6 +72,13 @@ impl Npmrc {
         )
     }
 
+    pub(crate) fn cache(&self, environment: &Environment) -> PathBuf {
+        self.path("cache").unwrap_or_else(|| match cfg!(windows) {
+            true => environment.folder("LOCALAPPDATA", "AppData/Local").join("npm-cache"),
+            false => self.home.join(".npm"),
+        })
+    }
+
     fn add(&mut self, key: &str, value: &str) {
         self.values.entry(key.into()).or_insert_with(|| value.into());
     }

@@ -41,8 +41,11 @@ impl Store<'_> {
 }
 
 pub(super) fn compare(files: &Path, entries: &[Entry], depth: Depth) -> Findings {
-    let now = SystemTime::now();
+    let (now, has_its_stamp) = (SystemTime::now(), listing::stamp_checker(files));
     let examine = |mut findings: Findings, (index, entry): (usize, &Entry)| {
+        if depth == Depth::Quick && has_its_stamp(entry) {
+            return findings;
+        }
         // A trailing slash would make the look-up follow a link that replaced the copy.
         let location = if entry.path.is_empty() { files.into() } else { files.join(&entry.path) };
         let examined = fs::symlink_metadata(&location).and_then(|metadata| {

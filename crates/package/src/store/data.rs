@@ -7,7 +7,7 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
     thread,
     time::{Duration, Instant},
 };
@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    files::listing::{Entry, NO_DIGEST},
+    files::listing::{Entry, NO_DIGEST, Stamp},
     options::Depth,
     progress,
 };
@@ -35,14 +35,26 @@ pub(crate) struct HeldData {
     package: String,
     id: String,
     pub(crate) lease: Arc<Lease>,
+    /// The stamp of the store's records when they last showed nobody to share with.
+    alone_at: Mutex<Stamp>,
 }
 
 impl HeldData {
-    /// Exchanges what was saved with the other sessions of its package. It reads two small files if there are none.
+    /// Exchanges what was saved with the other sessions of its package. With none, it is one `stat`.
     pub(crate) fn refresh(&self) -> Result<()> {
         let store = Store::new(&self.store);
+        let (stamp, alone_at) = (store.stamp_of_records(), || {
+            self.alone_at.lock().unwrap_or_else(PoisonError::into_inner)
+        });
+        if stamp.vouches_for(*alone_at()) {
+            return Ok(());
+        }
         let known = store.holders(&self.package);
-        if !known.ids.iter().all(|id| *id == self.id || known.parked.contains(id)) {
+        if known.ids.iter().all(|id| *id == self.id || known.parked.contains(id)) {
+            if !store.has_successors(&self.package) {
+                *alone_at() = stamp;
+            }
+        } else {
             let stored = store.stored_copy(self.id.clone())?;
             let gather =
                 |it: Manifest| stored.gather(&self.package, &it.entries, Moment::MidSession);
@@ -82,6 +94,7 @@ impl StoredCopy<'_> {
             package: package.into(),
             id: self.id.clone(),
             lease: self.lease().1,
+            alone_at: Mutex::default(),
         }
     }
 

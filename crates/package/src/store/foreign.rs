@@ -11,13 +11,13 @@ use std::{
     time::SystemTime,
 };
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
 use super::{
     Store,
     contents::make_directories,
-    loadable::{Added, clear_execute_bits, could_be_run},
+    loadable::{Added, clear_execute_bits, could_be_run, is_code_by_name},
     placement::{fits, holds_data, in_python, in_this_python, shipped},
     stored_copy::{Manifest, StoredCopy},
     transfer::{
@@ -91,6 +91,10 @@ impl<'a> Store<'a> {
         }
         links.searched.insert(launch.into());
         self.remember(&key(package), &links);
+    }
+
+    pub(super) fn has_successors(self, package: &str) -> bool {
+        !self.links(package).successors.is_empty()
     }
 
     pub(crate) fn has_taken_foreign(self, package: &str) -> bool {
@@ -211,24 +215,59 @@ impl<'a> Store<'a> {
 impl Foreign {
     /// The files that were saved there, with no journals.
     fn marks(&self, seen: &BTreeMap<PathBuf, Mark>) -> BTreeMap<PathBuf, Mark> {
+        self.marks_but(seen, |_| false)
+    }
+
+    /// Every start makes this look, and its cost is a `stat` of each file that is not passed over.
+    fn marks_but(
+        &self,
+        seen: &BTreeMap<PathBuf, Mark>,
+        is_passed_over: impl Fn(&Path) -> bool + Sync,
+    ) -> BTreeMap<PathBuf, Mark> {
         let modified = |file: &Path| file.symlink_metadata().and_then(|it| it.modified()).ok();
         let installed = Vec::from_iter(self.installed.iter().map(|(at, by)| (at, modified(by))));
-        let is_saved = |path: &Path| {
-            let since = installed.iter().find(|(at, _)| path.starts_with(at)).and_then(|it| it.1);
+        let is_saved = |path: &Path, written: &dyn Fn() -> Option<SystemTime>| {
+            let since =
+                || installed.iter().find(|(at, _)| path.starts_with(at)).and_then(|it| it.1);
             let is_bookkeeping = || BOOKKEEPING.split_whitespace().any(|it| it == file_name(path));
             seen.contains_key(path)
-                || (since.is_some()
-                    && !is_built(path)
-                    && last_written(&self.directory.join(path)) > since
+                || (!is_built(path)
+                    && !is_passed_over(path)
+                    && since().is_some_and(|since| written() > Some(since))
                     && !is_bookkeeping())
         };
-        let files = WalkDir::new(&self.directory).into_iter().flatten();
-        let files = files.filter(|it| it.file_type().is_file() && database_of(it.path()).is_none());
-        let paths =
-            files.filter_map(|it| Some(it.path().strip_prefix(&self.directory).ok()?.to_owned()));
-        // The record is JSON, which holds only Unicode.
-        let saved = paths.filter(|path| path.to_str().is_some() && is_saved(path));
-        saved.map(|path| (path.clone(), mark(&self.directory.join(path)))).collect()
+        let look_in = |folder: &PathBuf| {
+            let all = Vec::from_iter(
+                fs::read_dir(self.directory.join(folder)).into_iter().flatten().flatten(),
+            );
+            let has_journal = all.iter().any(|it| database_of(it.file_name().as_ref()).is_some());
+            let (mut folders, mut saved) = (Vec::new(), Vec::new());
+            for entry in all {
+                let (path, Ok(kind)) = (folder.join(entry.file_name()), entry.file_type()) else {
+                    continue;
+                };
+                let written = || match has_journal {
+                    true => last_written(&entry.path()),
+                    false => entry.metadata().and_then(|it| it.modified()).ok(),
+                };
+                // The record is JSON, which holds only Unicode.
+                let is_file =
+                    kind.is_file() && path.to_str().is_some() && database_of(&path).is_none();
+                if kind.is_dir() {
+                    folders.push(path);
+                } else if is_file && is_saved(&path, &written) {
+                    saved.push(path);
+                }
+            }
+            (folders, saved)
+        };
+        let (mut level, mut saved) = (vec![PathBuf::new()], Vec::new());
+        while !level.is_empty() {
+            let (folders, files): (Vec<_>, Vec<_>) = level.par_iter().map(look_in).unzip();
+            level = folders.concat();
+            saved.extend(files.concat());
+        }
+        saved.into_iter().map(|path| (path.clone(), mark(&self.directory.join(path)))).collect()
     }
 
     /// Its own path for `path` of a copy.
@@ -258,7 +297,15 @@ impl StoredCopy<'_> {
             self.store.remember(&key(package), &Links { successors: BTreeSet::new(), ..links() });
         }
         let has_news = |(foreign, seen): &(Foreign, BTreeMap<_, _>)| {
-            foreign.marks(seen).iter().any(|(path, mark)| seen.get(path) != Some(mark))
+            let is_shipped_code = |path: &Path| {
+                is_code_by_name(path)
+                    && shipped(entries, &in_this_python(&foreign.prefix.join(path), entries))
+                        .is_some()
+            };
+            foreign
+                .marks_but(seen, is_shipped_code)
+                .iter()
+                .any(|(path, mark)| seen.get(path) != Some(mark))
         };
         if !links().linked.iter().any(has_news) {
             return Ok(Vec::new());

@@ -35,7 +35,7 @@ impl Store<'_> {
         }
         self.sweep_staging()?;
         // Caches, which are made again when they are needed.
-        for cache in ["bytecode", "memory/trees"] {
+        for cache in ["archives", "bytecode", "memory/trees"] {
             let _ = fs::remove_dir_all(self.root.join(cache));
         }
         let keep: HashSet<_> = keep.iter().collect();

@@ -76,6 +76,12 @@ pub(crate) fn is_loadable(path: &Path, entries: &[Entry]) -> bool {
         || is_new_package(&exact, entries)
 }
 
+/// Its source map counts too.
+pub(super) fn is_code_by_name(path: &Path) -> bool {
+    let name = path.file_name().and_then(|it| it.to_str()).unwrap_or_default();
+    name.trim_end_matches(".map").rsplit_once('.').is_some_and(|it| CODE_EXTENSIONS.contains(&it.1))
+}
+
 /// What an added regular file is, if no loader would take it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Added {

@@ -7,10 +7,11 @@
 //! set-aside/           code that a repair took out, and the older side of data that forked
 //! unpacked/ID/         a checkout for each commit
 //! ledgers/ID/          what a copy's or a project's server has saved over, and its sessions
-//! staging/  locks/  memory/  bytecode/
+//! staging/  locks/  memory/  bytecode/  archives/
 //! ```
 
 mod check;
+mod compiled;
 mod contents;
 mod data;
 mod foreign;
@@ -34,6 +35,7 @@ use std::{
     path::{Path, PathBuf},
     process::Command,
     sync::Arc,
+    time::SystemTime,
 };
 
 use mcp_probe_files::{Access, RealPath as _};
@@ -42,6 +44,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use tempfile::TempDir;
 
 pub(crate) use self::{
+    compiled::digests_in,
     data::HeldData,
     foreign::Foreign,
     holders::id_stem,
@@ -55,7 +58,7 @@ pub use self::{gc::Collected, out_of_reach::OutOfReach};
 use crate::{
     error::{At as _, Result},
     files::{
-        listing::{self, Entry},
+        listing::{self, Entry, Stamp},
         names::children,
     },
 };
@@ -152,6 +155,11 @@ impl<'a> Store<'a> {
         self.root.join("bytecode").join(format!("{tree:.32}"))
     }
 
+    /// Downloads that packages share, each named by its digest.
+    pub(crate) fn archives(self) -> PathBuf {
+        self.root.join("archives")
+    }
+
     pub(crate) fn recall<T: DeserializeOwned>(self, key: &str) -> Option<T> {
         serde_json::from_slice(&fs::read(self.memory("v1", key)).ok()?).ok()
     }
@@ -164,6 +172,12 @@ impl<'a> Store<'a> {
         {
             let _ = mcp_probe_files::replace(&file, &bytes, Access::Ordinary);
         }
+    }
+
+    /// It changes with each record that is written, since that is renamed into place.
+    fn stamp_of_records(self) -> Stamp {
+        let (now, folder) = (SystemTime::now(), fs::metadata(self.root.join("memory/v1")));
+        folder.map(|it| Stamp::of(&it).settled(now)).unwrap_or_default()
     }
 
     /// A tree's files, with the patterns that were left out.

@@ -27,7 +27,7 @@ pub struct Release {
 }
 
 /// One entry of one machine's host config.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Server {
     pub machine: Redacted,

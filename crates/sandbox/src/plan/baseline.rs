@@ -38,7 +38,7 @@ pub(super) fn runtime_paths(paths: Paths<'_>, system: &[PathBuf]) -> Vec<PathBuf
     bins.retain(|bin| !footprint.holds_a_home(bin));
     let linked = bins.iter().flat_map(|bin| links_out_of(bin, system));
     let linked = linked.filter_map(|link| paths.followed(&link)).filter(|it| it.is_file());
-    let programs = Vec::from_iter(linked.chain([footprint.program.clone(), runtime.clone()]));
+    let programs = BTreeSet::from_iter(linked.chain([footprint.program.clone(), runtime.clone()]));
 
     let mut found = BTreeSet::from_iter(bins.iter().flat_map(|bin| installation_of(bin, paths)));
     found.extend(
@@ -77,9 +77,13 @@ pub(super) fn needed_by(program: &Path, paths: Paths<'_>) -> Vec<PathBuf> {
 fn links_out_of(bin: &Path, system: &[PathBuf]) -> Vec<PathBuf> {
     let is_systems = is_under(bin, system);
     let links = entries(bin).filter(|entry| entry.file_type().is_ok_and(|it| it.is_symlink()));
+    let leads_out = |link: &Path| {
+        fs::read_link(link).ok().filter(|to| to.is_absolute() && !to.starts_with("/usr"))
+    };
     let may_leave = |link: &PathBuf| {
         !is_systems
-            || fs::read_link(link).is_ok_and(|to| to.is_absolute() && !to.starts_with("/usr"))
+            || leads_out(link)
+                .is_some_and(|to| !to.starts_with("/etc/alternatives") || leads_out(&to).is_some())
     };
     links.map(|entry| entry.path()).filter(may_leave).collect()
 }

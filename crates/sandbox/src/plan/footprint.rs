@@ -11,6 +11,8 @@ use std::{
 use super::{mentions::Mentions, name::Name};
 use crate::links::resolved;
 
+pub const COMPILE_CACHE_VARIABLE: &str = "NODE_COMPILE_CACHE";
+
 #[derive(Clone, Default)]
 pub struct Footprint {
     pub(super) program: PathBuf,
@@ -28,6 +30,8 @@ pub struct Footprint {
     pub code: Vec<PathBuf>,
     /// Its copy and its data in our store, which no other program uses.
     pub own: Vec<PathBuf>,
+    /// Among `code`: what Node has compiled of its copy.
+    pub compile_cache: Option<PathBuf>,
     /// The user's project or lone file that it runs from.
     pub local: Option<PathBuf>,
     /// It may change nothing but its own data.

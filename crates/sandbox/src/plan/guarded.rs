@@ -6,7 +6,7 @@ use super::{
     footprint::{is_under, within},
     paths::Paths,
 };
-use crate::links::resolved;
+use crate::links::{Links, resolved};
 
 const IN_HOME: &str = "\
     .ssh .gnupg .aws .azure .oci .kube .docker .terraform.d .vault-token .netrc .pgpass .my.cnf \
@@ -93,8 +93,9 @@ impl Guarded {
         });
         let names =
             surroundings.hosts.in_projects.iter().cloned().chain(IN_PROJECTS.map(PathBuf::from));
+        let mut links = Links::default();
         Self {
-            real: hidden.iter().map(|path| (resolved(path), path.clone())).collect(),
+            real: hidden.iter().map(|path| (links.way_to(path).end, path.clone())).collect(),
             hidden,
             read_only: homes
                 .iter()

@@ -28,7 +28,7 @@ mod variables;
 pub use self::{
     allowed::{Allowed, Right, Why},
     confined::{Confined, enforced_here, gaps_here},
-    footprint::{Footprint, HostPlaces, Keying, Surroundings},
+    footprint::{COMPILE_CACHE_VARIABLE, Footprint, HostPlaces, Keying, Surroundings},
     key_use::{KeyState, KeyUse},
     mentions::Mentions,
     refusal::Refusal,

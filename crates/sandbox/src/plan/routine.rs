@@ -70,10 +70,13 @@ impl Plan {
             || (self.session().runs_a_browser && is_browsers())
     }
 
-    /// The cache that we name to Python, which a probe may not write.
+    /// A cache that we name to its runtime, and that it may not write.
     fn is_bytecode(&self, path: &Path) -> bool {
         let cache =
             self.footprint.folder_in("PYTHONPYCACHEPREFIX").map(|it| crate::links::resolved(&it));
-        cache.is_some_and(|cache| path.starts_with(&cache) || cache.starts_with(path))
+        cache
+            .iter()
+            .chain(&self.footprint.compile_cache)
+            .any(|cache| path.starts_with(cache) || cache.starts_with(path))
     }
 }

@@ -86,7 +86,8 @@ impl Plan {
             is_under(path, &surroundings.private) && !surroundings.private.contains(path)
         };
         profile.exceptions = own.chain(code).filter(is_within_ours).collect();
-        profile.unreported = [&system[..], &runtime, &footprint.own].concat();
+        profile.unreported =
+            [&system[..], &runtime, &footprint.own, footprint.compile_cache.as_slice()].concat();
         profile.unreported.retain(|path| !footprint.cwd.starts_with(path));
         let mut plan = Self {
             ordinary: [system, devices, runtime, its_own].concat(),

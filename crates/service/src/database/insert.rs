@@ -1,16 +1,18 @@
 //! Adds receipts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mcp_probe_receipt::{Lock, Receipt, Sha256, Time};
 use serde_json::json;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection as _};
 
-use super::{Database, Lease, Unavailable, key, patiently, texts};
+use super::{Database, Lease, Unavailable, key, patiently, placeholders, texts};
 use crate::summary::Summary;
 
 /// Keeps a statement well under either database's limit on parameters.
 const MEMBERS_PER_STATEMENT: usize = 200;
+/// Each number of rows is a statement to prepare and keep.
+const ROWS_PER_STATEMENT: usize = 16;
 
 /// A receipt, ready to be stored.
 pub(crate) struct Row {
@@ -91,8 +93,8 @@ impl Database {
             let mut lease = Lease::take(&self.writers).await?;
             let mut transaction = lease.connection()?.begin().await?;
             let mut are_new = Vec::new();
-            for row in rows {
-                are_new.push(insert_row(&mut transaction, row).await?);
+            for rows in rows.chunks(ROWS_PER_STATEMENT) {
+                are_new.extend(insert_rows(&mut transaction, rows).await?);
             }
             transaction.commit().await?;
             lease.give_back();
@@ -102,37 +104,45 @@ impl Database {
     }
 }
 
-async fn insert_row(connection: &mut AnyConnection, row: &Row) -> sqlx::Result<bool> {
-    let Row { summary, tools, dependencies, .. } = row;
-    let subject = &summary.subject;
-    let inserted = sqlx::query(
+async fn insert_rows(connection: &mut AnyConnection, rows: &[&Row]) -> sqlx::Result<Vec<bool>> {
+    let sql = format!(
         "INSERT INTO receipts (entry, id, signer, package, name, sha256, sha512, status, time_ms, \
-         series, tools, dependencies, summary, bundle) \
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) ON CONFLICT DO NOTHING",
-    )
-    .bind(summary.entry().to_string())
-    .bind(summary.id.to_string())
-    .bind(key(&summary.signer))
-    .bind(key(subject.name.package()))
-    .bind(key(&subject.name))
-    .bind(subject.digest.sha256.map(String::from).unwrap_or_default())
-    .bind(subject.digest.sha512.map(String::from).unwrap_or_default())
-    .bind(summary.status.as_str())
-    .bind(summary.time.as_millis())
-    .bind(row.series.to_string())
-    .bind(&tools.digest)
-    .bind(&dependencies.digest)
-    .bind(json!(summary).to_string())
-    .bind(&row.bundle)
-    .execute(&mut *connection)
-    .await?;
-    let is_new = inserted.rows_affected() > 0;
-    if is_new {
-        insert_list(connection, tools).await?;
-        insert_list(connection, dependencies).await?;
-        texts::insert(connection, &summary.entry().to_string(), &row.words).await?;
+         series, tools, dependencies, summary, bundle) VALUES {} ON CONFLICT DO NOTHING RETURNING entry",
+        placeholders(rows.len(), 14)
+    );
+    let mut insert = sqlx::query_scalar(AssertSqlSafe(sql));
+    for Row { summary, series, tools, dependencies, bundle, .. } in rows {
+        let subject = &summary.subject;
+        insert = insert
+            .bind(summary.entry().to_string())
+            .bind(summary.id.to_string())
+            .bind(key(&summary.signer))
+            .bind(key(subject.name.package()))
+            .bind(key(&subject.name))
+            .bind(subject.digest.sha256.map(String::from).unwrap_or_default())
+            .bind(subject.digest.sha512.map(String::from).unwrap_or_default())
+            .bind(summary.status.as_str())
+            .bind(summary.time.as_millis())
+            .bind(series.to_string())
+            .bind(&tools.digest)
+            .bind(&dependencies.digest)
+            .bind(json!(summary).to_string())
+            .bind(bundle);
     }
-    Ok(is_new)
+    let mut added = BTreeSet::<String>::from_iter(insert.fetch_all(&mut *connection).await?);
+    let (mut are_new, mut lists, mut words) = (Vec::new(), BTreeMap::new(), Vec::new());
+    for row in rows {
+        let entry = added.take(&row.summary.entry().to_string());
+        are_new.push(entry.is_some());
+        if let Some(entry) = entry {
+            lists.extend([&row.tools, &row.dependencies].map(|list| (&list.digest, list)));
+            words.push((row.words.as_str(), entry));
+        }
+    }
+    for list in lists.into_values() {
+        insert_list(connection, list).await?;
+    }
+    texts::insert(connection, &words).await.map(|()| are_new)
 }
 
 async fn insert_list(connection: &mut AnyConnection, list: &List) -> sqlx::Result<()> {

@@ -16,7 +16,7 @@ pub(crate) use self::{
     filter::{Cursor, Filter, LARGEST_PAGE},
     insert::Row,
     read::Package,
-    reports::{Kept, MOST_SCOPES, Slot},
+    reports::{Kept, MOST_SCOPES, Slot, Tally},
 };
 
 /// A database that has hung gets a 503, like one that is down.
@@ -81,4 +81,11 @@ fn key(text: impl ToString) -> String {
         return Sha256::of(text).to_string();
     }
     text
+}
+
+/// `($1, $2), ($3, $4)`, for two rows of two columns.
+fn placeholders(rows: usize, columns: usize) -> String {
+    let row =
+        |row| Vec::from_iter((1..=columns).map(|it| format!("${}", row * columns + it))).join(", ");
+    format!("({})", Vec::from_iter((0..rows).map(row)).join("), ("))
 }

@@ -29,6 +29,10 @@ pub(crate) enum Kept {
     NothingToRetire,
 }
 
+/// It changes with every push: receipts are only added, and a report is only replaced by a later one.
+#[derive(Default, PartialEq, Eq)]
+pub(crate) struct Tally([i64; 3]);
+
 const SLOTS: &str = "SELECT slot, reporter, id, time_ms FROM reports";
 
 fn read_slot(row: &AnyRow) -> sqlx::Result<Slot> {
@@ -76,6 +80,12 @@ impl Database {
             Some(known) if known.id == bundle.id() => Kept::AlreadyStored,
             known => Kept::NotNewerThan(known.map_or(time, |known| known.time)),
         })
+    }
+
+    pub(crate) async fn tally(&self) -> Result<Tally, Unavailable> {
+        let sql = "SELECT (SELECT count(*) FROM receipts), count(*), CAST(coalesce(sum(time_ms), 0) AS BIGINT) FROM reports";
+        let read = |row: &AnyRow| Ok(Tally([row.try_get(0)?, row.try_get(1)?, row.try_get(2)?]));
+        Ok(self.fetch(sql, [], read).await?.pop().unwrap_or_default())
     }
 
     pub(crate) async fn slots_of(&self, reporter: KeyId) -> Result<Vec<Slot>, Unavailable> {

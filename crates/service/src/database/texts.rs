@@ -1,13 +1,15 @@
 //! The text of each receipt that a search reads.
 
+use std::collections::BTreeMap;
+
 use mcp_probe_receipt::{Bundle, ItemKind, Predicate, Sha256, Statement};
 use serde_json::Value;
-use sqlx::{AnyConnection, Connection as _, Row as _};
+use sqlx::{AnyConnection, AssertSqlSafe, Connection as _, Row as _};
 
 use super::{
     Database, Lease, Unavailable,
     filter::{Parameter, folded},
-    patiently,
+    patiently, placeholders,
 };
 
 /// Ten times the descriptions of the largest servers known.
@@ -61,23 +63,32 @@ fn add_strings(value: &Value, lines: &mut Vec<String>) {
     }
 }
 
+/// Each is a receipt's words, and its entry.
 pub(super) async fn insert(
     connection: &mut AnyConnection,
-    entry: &str,
-    words: &str,
+    all: &[(impl AsRef<str>, String)],
 ) -> sqlx::Result<()> {
-    let digest = Sha256::of(words).to_string();
-    sqlx::query("INSERT INTO texts (digest, words) VALUES ($1, $2) ON CONFLICT DO NOTHING")
-        .bind(&digest)
-        .bind(words)
-        .execute(&mut *connection)
-        .await?;
-    sqlx::query("INSERT INTO receipt_texts (entry, digest) VALUES ($1, $2) ON CONFLICT DO NOTHING")
-        .bind(entry)
-        .bind(&digest)
-        .execute(connection)
-        .await
-        .map(drop)
+    let digests =
+        Vec::from_iter(all.iter().map(|(words, _)| Sha256::of(words.as_ref()).to_string()));
+    let rows = || digests.iter().map(String::as_str).zip(all);
+    let texts = rows().map(|(digest, (words, _))| (digest, words.as_ref()));
+    let entries = rows().map(|(digest, (_, entry))| (entry.as_str(), digest));
+    // In order, so that replicas take their locks in one order.
+    let tables: [(_, BTreeMap<_, _>); 2] = [
+        ("texts (digest, words)", texts.collect()),
+        ("receipt_texts (entry, digest)", entries.collect()),
+    ];
+    for (table, rows) in tables.into_iter().filter(|(_, rows)| !rows.is_empty()) {
+        let sql = format!(
+            "INSERT INTO {table} VALUES {} ON CONFLICT DO NOTHING",
+            placeholders(rows.len(), 2)
+        );
+        let insert = rows
+            .into_iter()
+            .fold(sqlx::query(AssertSqlSafe(sql)), |it, (key, value)| it.bind(key).bind(value));
+        insert.execute(&mut *connection).await?;
+    }
+    Ok(())
 }
 
 impl Database {
@@ -95,17 +106,14 @@ impl Database {
                     row.try_get::<String, _>(0)?,
                 ))
             };
-            let mut batch = self.fetch(sql, [Parameter::Text(last)], read).await?;
+            let batch = self.fetch(sql, [Parameter::Text(last)], read).await?;
             let Some((_, entry)) = batch.last() else { return Ok(()) };
             last = entry.clone();
-            // Replicas that start together then take their locks in one order.
-            batch.sort();
+
             patiently(async {
                 let mut lease = Lease::take(&self.writers).await?;
                 let mut transaction = lease.connection()?.begin().await?;
-                for (words, entry) in &batch {
-                    insert(&mut transaction, entry, words).await?;
-                }
+                insert(&mut transaction, &batch).await?;
                 transaction.commit().await?;
                 lease.give_back();
                 Ok(())

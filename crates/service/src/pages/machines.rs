@@ -1,9 +1,6 @@
 //! What the machines run, what of it is unprotected, and where one thing runs.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    sync::Arc,
-};
+use std::{collections::HashSet, sync::Arc};
 
 use axum::{extract::State, http::HeaderMap};
 use maud::{Markup, html};
@@ -11,7 +8,7 @@ use mcp_probe_receipt::{Redacted, wording::counted};
 use mcp_probe_review::{
     Protection, Wanted,
     access::{Access, NetworkReach, ProjectAccess, SandboxCover},
-    audit::{Concern, Server},
+    audit::{Report, Server},
 };
 
 use super::{
@@ -38,24 +35,23 @@ pub(super) async fn page(
     let (word, show) = (query.get("runs"), query.get("show"));
     let shown = Redacted::scrub(&word).shortened(200);
     let has_reporters = !service.trust.settings().policy.reporters.is_empty();
-    let mut report = service.audit_machines().await?;
-    report.findings.retain(|finding| {
-        matches!(finding.kind, Concern::NotChecked | Concern::StaleReport | Concern::PolicyDiffers)
-    });
-    let (mut servers, unsearched) = running(&service, &word, report.servers).await?;
-    servers.sort_by_key(|Server { status, protection, .. }| {
-        (status.verified && !protection.is_unprotected(), status.state, *protection)
-    });
-    let machines = BTreeSet::from_iter(servers.iter().map(|server| &server.machine)).len();
+    let report = service.audit_machines().await?;
+    let found = match word.is_empty() {
+        true => None,
+        false => Some(running(&service, &word, Arc::clone(&report)).await?),
+    };
+    let (servers, unsearched) =
+        found.as_ref().map_or((&report.servers, 0), |(it, count)| (it, *count));
+    let machines = HashSet::<_>::from_iter(servers.iter().map(|server| &server.machine)).len();
     let count = |is: fn(&Server) -> bool| servers.iter().filter(|server| is(server)).count();
     let (all, verified) = (servers.len(), count(|server| server.status.verified));
     let unprotected = count(|server| server.protection.is_unprotected());
     let partly = count(|server| server.protection == Protection::Partly);
-    servers.retain(|server| match show.as_str() {
+    let servers = Vec::from_iter(servers.iter().filter(|server| match show.as_str() {
         "unprotected" => server.protection.is_unprotected(),
         "partly" => server.protection == Protection::Partly,
         _ => true,
-    });
+    }));
     let (rows, more) =
         paged(&servers, PAGE_SIZE, &query, ("machines", &[("runs", &word), ("show", &show)]));
     let body = html! {
@@ -99,11 +95,8 @@ pub(super) async fn page(
 async fn running(
     service: &Service,
     word: &str,
-    servers: Vec<Server>,
+    report: Arc<Report>,
 ) -> Result<(Vec<Server>, usize), ErrorPage> {
-    if word.is_empty() {
-        return Ok((servers, 0));
-    }
     let wanted = match Wanted::new(word) {
         Err(why) if word.starts_with("pkg:") => return Err(Problem::bad_request(why).into()),
         wanted => wanted.ok(),
@@ -122,20 +115,22 @@ async fn running(
         };
         let (exact, mentions) = found.split_at(found.len() - 1);
         let (mut kept, mut rest) = (Vec::new(), Vec::new());
-        for mut server in servers {
+        for original in &report.servers {
+            let mut server = original.clone();
             let is_named = [server.machine.as_str(), server.name.raw()]
                 .iter()
                 .any(|it| it.to_lowercase() == word);
             let is_meant = wanted.as_ref().is_some_and(|it| server.runs(it))
                 || is_named
                 || is_among(&server, exact);
-            if is_meant { &mut kept } else { &mut rest }.push(server);
+            if is_meant { kept.push(server) } else { rest.push(original) }
         }
         // A description that speaks of a package must not pass for running it.
         if kept.is_empty() {
-            (kept, rest) = rest.into_iter().partition(|server| {
+            let is_mentioned = |server: &mut &Server| {
                 is_among(server, mentions) || server.machine.as_str().to_lowercase().contains(&word)
-            });
+            };
+            kept = rest.extract_if(.., is_mentioned).cloned().collect();
         }
         (
             kept,
@@ -145,7 +140,7 @@ async fn running(
     .await)
 }
 
-fn table(servers: &[Server]) -> Markup {
+fn table(servers: &[&Server]) -> Markup {
     html! {
         table #servers {
             thead { tr { th { "Machine" } th { "Runs" } th { "State" } th { "Gate" } th { "Access" } th { "Reported" } } }

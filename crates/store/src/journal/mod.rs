@@ -10,6 +10,7 @@ use std::{
     fs::{self, File},
     io::{self, Write as _},
     path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use mcp_probe_files::{create_private_folder, rename};
@@ -36,6 +37,8 @@ struct Files {
     /// The earlier one, and the current one.
     paths: [PathBuf; 2],
     most_bytes: u64,
+    /// The current one as it was last written. A session logs every call.
+    open: Arc<Mutex<Option<File>>>,
 }
 
 impl Journal {
@@ -43,6 +46,7 @@ impl Journal {
         let files = |names: [&str; 2], most_bytes| Files {
             paths: names.map(|name| home.data_dir().join("log/v1").join(name)),
             most_bytes,
+            open: Arc::default(),
         };
         Self {
             events: files(["earlier.jsonl", "events.jsonl"], FILE_BYTES),
@@ -89,6 +93,26 @@ impl Files {
     }
 
     fn append(&self, event: &Event) -> io::Result<()> {
+        let mut line = serde_json::to_value(event)?;
+        shorten(&mut line);
+        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let file = open
+            .take()
+            .filter(|file| self.is_current(file))
+            .map_or_else(|| self.open_current(), Ok)?;
+        open.insert(file).write_all(format!("{line}\n").as_bytes())
+    }
+
+    /// Only a full file is turned over. Windows cannot say whether one was deleted.
+    fn is_current(&self, file: &File) -> bool {
+        #[cfg(unix)]
+        let is_there = |it: &fs::Metadata| std::os::unix::fs::MetadataExt::nlink(it) > 0;
+        #[cfg(not(unix))]
+        let is_there = |_: &fs::Metadata| false;
+        file.metadata().is_ok_and(|it| is_there(&it) && it.len() <= self.most_bytes)
+    }
+
+    fn open_current(&self) -> io::Result<File> {
         let [earlier, current] = &self.paths;
         match fs::metadata(current) {
             Ok(metadata) if metadata.len() > self.most_bytes => self.turn_over(earlier, current)?,
@@ -97,12 +121,10 @@ impl Files {
             Err(_) if cfg!(windows) => current.parent().map_or(Ok(()), create_private_folder)?,
             Err(_) => current.parent().map_or(Ok(()), fs::create_dir_all)?,
         }
-        let mut line = serde_json::to_value(event)?;
-        shorten(&mut line);
         let mut options = File::options();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options.create(true).append(true).open(current)?.write_all(format!("{line}\n").as_bytes())
+        options.create(true).append(true).open(current)
     }
 }
 

@@ -73,8 +73,6 @@ impl Stamp {
     #[cfg(unix)]
     pub(crate) fn of(metadata: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt as _;
-        let nanoseconds =
-            |whole: i64, part: i64| whole.wrapping_mul(1_000_000_000).wrapping_add(part) as u64;
         Self {
             size: metadata.len(),
             inode: metadata.ino(),
@@ -104,6 +102,37 @@ impl Stamp {
         let is_fresh = self.changed.saturating_add(tick) > nanoseconds_of(seen_at);
         if is_fresh { Self { changed: 0, ..self } } else { self }
     }
+}
+
+#[cfg(unix)]
+fn nanoseconds(whole: i64, part: i64) -> u64 {
+    whole.wrapping_mul(1_000_000_000).wrapping_add(part) as u64
+}
+
+/// Tells whether an entry of `root` still has its stamp. The kernel need not walk down to `root` for each.
+#[cfg(unix)]
+pub(crate) fn stamp_checker(root: &Path) -> impl Fn(&Entry) -> bool + Sync + use<> {
+    use rustix::fs::{AtFlags, Mode, OFlags};
+    let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let root = rustix::fs::open(root, flags, Mode::empty());
+    move |entry| {
+        let found = root
+            .iter()
+            .flat_map(|it| rustix::fs::statat(it, &entry.path, AtFlags::SYMLINK_NOFOLLOW));
+        #[allow(clippy::unnecessary_cast, reason = "the types differ by system")]
+        let mut stamps = found.map(|it| Stamp {
+            size: it.st_size as u64,
+            inode: it.st_ino as u64,
+            modified: nanoseconds(it.st_mtime as i64, it.st_mtime_nsec as i64),
+            changed: nanoseconds(it.st_ctime as i64, it.st_ctime_nsec as i64),
+        });
+        stamps.any(|stamp| stamp.vouches_for(entry.stamp))
+    }
+}
+
+#[cfg(not(unix))]
+pub(crate) fn stamp_checker(_: &Path) -> impl Fn(&Entry) -> bool + Sync + use<> {
+    |_| false
 }
 
 fn nanoseconds_of(time: std::time::SystemTime) -> u64 {

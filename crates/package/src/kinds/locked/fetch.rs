@@ -1,12 +1,16 @@
 //! Asks a registry for what its own client has no command for.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
 use mcp_probe_http::{ClientBuilder, Redirects, read_body_blocking};
 
 use crate::options::Depth;
 
 pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// One for all, since building it reads the system's roots, and it keeps its connections open.
+static CLIENT: LazyLock<reqwest::Result<reqwest::blocking::Client>> =
+    LazyLock::new(|| ClientBuilder::new(Redirects::Anywhere).build_blocking());
 
 pub(super) fn patience(depth: Depth) -> Duration {
     Duration::from_secs(if depth == Depth::Quick { 5 } else { 60 })
@@ -21,8 +25,8 @@ pub(super) fn get(
     patience: Duration,
 ) -> Result<Option<Vec<u8>>, Failure> {
     let fetch = || {
-        let client = ClientBuilder::new(Redirects::Anywhere).timeout(patience).build_blocking()?;
-        let request = client.get(url).header("Accept", accept);
+        let client = CLIENT.as_ref().map_err(ToString::to_string)?;
+        let request = client.get(url).header("Accept", accept).timeout(patience);
         let request =
             authorization.into_iter().fold(request, |it, login| it.header("Authorization", login));
         let response = request.send().map_err(|error| error.without_url())?;

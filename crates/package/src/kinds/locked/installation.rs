@@ -12,13 +12,14 @@ use super::{
     runtime::Runtime,
 };
 use crate::{
+    compile_cache::CompileCache,
     error::{Error, Result},
     files::listing::{self, Entry},
     kinds::{invocation::Invocation, probed_copy},
     options::{Depth, Network},
     progress,
     runnable::Runnable,
-    spec::Request,
+    spec::{NpmRange, Request},
     store::{Header, Manifest, StoredCopy, id_stem},
 };
 
@@ -189,6 +190,27 @@ impl<'a> Installation<'a> {
         runnable.runtime = Some(Redacted::scrub(format!("{name} {version}")));
         runnable.directory = Some(files);
         Ok(runnable)
+    }
+
+    /// Node has had one since 22.1. Without a ctime, checking it would cost more than it saves.
+    pub(super) fn compile_cache(&self, runnable: &Runnable) -> Option<CompileCache> {
+        let Runtime { name, version, path, .. } = &self.runtime;
+        let has_one = name == "node" && NpmRange::parse(">=22.1")?.allows(version);
+        let entry = runnable
+            .arguments
+            .iter()
+            .map(PathBuf::from)
+            .find(|it| it.starts_with(self.stored.files()))?;
+        (cfg!(unix) && has_one && runnable.program == *path && !self.invocation.is_probe).then(
+            || CompileCache {
+                store: self.invocation.store.root().to_owned(),
+                files: self.stored.files(),
+                entry,
+                node: path.clone(),
+                version: version.clone(),
+                options: runnable.environment.get("NODE_OPTIONS").unwrap_or_default(),
+            },
+        )
     }
 
     pub(super) fn for_probe(&self, manifest: &Manifest, command: &str) -> Result<Runnable> {

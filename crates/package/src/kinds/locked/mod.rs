@@ -251,6 +251,10 @@ impl Kind for Request {
         let copy = Installation::of(invocation, self, &*pinned, attested)?;
         let mut manifest = copy.installed(self, attested.subject, depth, network)?;
         let mut runnable = copy.checked(&mut manifest, attested.subject, depth)?;
+        // A deep check takes no manifest's word, and nothing else vouches for the cache.
+        if let Some(cache) = copy.compile_cache(&runnable).filter(|_| depth == Depth::Quick) {
+            runnable.use_cache(cache);
+        }
         let package = attested.lock.root.package();
         self.launcher_cache(invocation, package.raw()).link(package.raw(), |it| it);
         runnable.take_data(&copy.stored, package.raw(), &manifest.entries)?;

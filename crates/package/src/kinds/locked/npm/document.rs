@@ -46,13 +46,13 @@ pub(super) struct Package {
     #[serde(skip_serializing_if = "Value::is_null")]
     accept_dependencies: Value,
     #[serde(skip_serializing_if = "Value::is_null")]
-    bundle_dependencies: Value,
+    pub(super) bundle_dependencies: Value,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) in_bundle: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) optional: bool,
     #[serde(skip_serializing_if = "Value::is_null")]
-    bin: Value,
+    pub(super) bin: Value,
     #[serde(skip_serializing_if = "Value::is_null")]
     pub(super) engines: Value,
     #[serde(skip_serializing_if = "Value::is_null")]
@@ -68,9 +68,12 @@ impl Package {
         sha512_in(self.integrity.as_ref()?)
     }
 
+    pub(super) fn name_at<'a>(&'a self, path: &'a str) -> &'a str {
+        self.name.as_deref().or(path.rsplit("node_modules/").next()).unwrap_or(path)
+    }
+
     pub(super) fn purl(&self, path: &str) -> Literal {
-        let in_path = path.rsplit("node_modules/").next().unwrap_or(path);
-        Ecosystem::Npm.purl(self.name.as_deref().unwrap_or(in_path), &self.version)
+        Ecosystem::Npm.purl(self.name_at(path), &self.version)
     }
 }
 

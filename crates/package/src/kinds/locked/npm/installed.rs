@@ -97,7 +97,34 @@ fn needed<'a>(document: &'a Document, on: &Runtime) -> BTreeSet<&'a str> {
     needed
 }
 
+/// The packages that npm would install, unless one is bundled or npm might choose otherwise.
+#[cfg(unix)]
+pub(super) fn plain_set<'a>(document: &'a Document, on: &Runtime) -> Option<BTreeSet<&'a str>> {
+    let needed = needed(document, on);
+    let left_out = || document.packages.iter().filter(|(path, _)| !needed.contains(path.as_str()));
+    let for_those = BTreeSet::from_iter(left_out().flat_map(|(path, package)| {
+        let names = package.dependencies.keys().chain(package.optional_dependencies.keys());
+        names.filter_map(|name| document.resolve(path, name))
+    }));
+    let is_plain = |(path, package): (&String, &Package)| {
+        let is_clear = match needed.contains(path.as_str()) {
+            true => is_for_platform(package, on),
+            false => {
+                package.optional
+                    && (!is_for_platform(package, on) || for_those.contains(path.as_str()))
+            }
+        };
+        is_clear && !package.in_bundle && package.bundle_dependencies.is_null()
+    };
+    document.packages.iter().all(is_plain).then_some(needed)
+}
+
 fn fits(package: &Package, on: &Runtime) -> bool {
+    let allows = |text| NpmRange::parse(text).is_some_and(|range| range.allows(&on.version));
+    is_for_platform(package, on) && package.engines["node"].as_str().is_none_or(allows)
+}
+
+fn is_for_platform(package: &Package, on: &Runtime) -> bool {
     let allows = |list: &Value, ours: Option<&str>| {
         let items = list.as_array().map_or(std::slice::from_ref(list), Vec::as_slice);
         let (denied, allowed): (Vec<&str>, Vec<&str>) =
@@ -108,12 +135,9 @@ fn fits(package: &Package, on: &Runtime) -> bool {
                 && !denied.iter().any(|item| is_ours(&item[1..]))
                 && (allowed.is_empty() || allowed.iter().any(|item| is_ours(item))))
     };
-    let node = package.engines["node"].as_str();
     allows(&package.os, Some(&on.os))
         && allows(&package.cpu, Some(&on.cpu))
         && allows(&package.libc, on.libc.as_deref())
-        && node
-            .is_none_or(|text| NpmRange::parse(text).is_some_and(|range| range.allows(&on.version)))
 }
 
 fn manifest(package: &Path) -> Result<Value> {

@@ -1,11 +1,14 @@
-//! npm packages, resolved and installed by the user's own npm.
+//! npm packages, resolved by the user's own npm, and installed as it would.
 
+mod archives;
 mod cli;
 mod document;
 mod installed;
 mod publication;
 mod registry;
 mod tarball;
+#[cfg(unix)]
+mod unpacking;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -18,7 +21,7 @@ use mcp_probe_receipt::{Digests, Literal, Lock, LockedPackage, Sha512, Time};
 use serde_json::{Value, json};
 
 pub(crate) use self::document::sha512_in;
-use self::{cli::Npm, document::Document};
+use self::{archives::Archives, cli::Npm, document::Document, registry::Registry};
 pub(super) use self::{
     publication::publication,
     tarball::{purl_of, read_tarball},
@@ -91,7 +94,7 @@ pub(super) fn tagged(
     let node =
         install_dir.invocation.programs().find_beside(&install_dir.request.launcher, "node")?;
     let npm = Npm::new(install_dir, &node, install_dir.staging.path())?;
-    if let Some(version) = registry::tagged(&npm.settings(), name, tag) {
+    if let Some(version) = Registry::of(&npm.settings()).and_then(|it| it.tagged(name, tag)) {
         return Ok(Some(version));
     }
     let versions = npm.view(&format!("{name}@{tag}"), &["version"])?;
@@ -104,9 +107,11 @@ pub(super) fn dates(
 ) -> Result<Vec<(String, Option<Time>)>> {
     let node = install_dir.invocation.programs().find("node", "")?;
     let npm = Npm::new(install_dir, &node, install_dir.staging.path())?;
-    // With `name`, at least two fields are there, and npm then answers with an object.
-    let package =
-        npm.view_of_package(name, &["name", "versions", "time"])?.pop().unwrap_or_default();
+    let package = match Registry::of(&npm.settings()).and_then(|it| it.history(name)) {
+        Some(it) => json!({ "versions": Vec::from_iter(it.versions.keys()), "time": it.time }),
+        // With `name`, at least two fields are there, and npm then answers with an object.
+        None => npm.view_of_package(name, &["name", "versions", "time"])?.pop().unwrap_or_default(),
+    };
     let dated = |version: &str| {
         (version.to_owned(), package["time"][version].as_str().and_then(|time| time.parse().ok()))
     };
@@ -193,15 +198,31 @@ impl CheckedLock for Document {
         let (files, archive) =
             (install_dir.staging.files(), install_dir.staging.path().join(ROOT_ARCHIVE));
         let npm = Npm::new(install_dir, &runtime.path, &files)?;
+        let (settings, pinned) = (npm.settings(), self.packages[&self.root_path()].sha512());
+        let archives = Archives::new(install_dir, &settings);
         if install_dir.file.is_none() {
-            let (downloaded, _) = npm.download(&format!("{}@{}", self.root, self.root_version))?;
-            rename(&downloaded, &archive).at(&archive)?;
+            match pinned.and_then(|digest| archives.get(&self.root, &self.root_version, digest)) {
+                Some(bytes) => fs::write(&archive, bytes),
+                None => rename(
+                    &npm.download(&format!("{}@{}", self.root, self.root_version))?.0,
+                    &archive,
+                ),
+            }
+            .at(&archive)?;
         }
         let digests = both_digests(&archive)?;
-        if digests.sha512 != self.packages[&self.root_path()].sha512() {
+        if digests.sha512 != pinned {
             return Err(other_bytes(&format!("{}@{}", self.root, self.root_version)));
         }
         tarball::check_size(&archive)?;
+        #[cfg(unix)]
+        if unpacking::install(self, runtime, &archives, (&archive, &files)).is_some() {
+            return remove_bookkeeping(&files).map(|()| digests);
+        }
+        let modules = files.join("node_modules");
+        if modules.exists() {
+            fs::remove_dir_all(&modules).at(&modules)?;
+        }
 
         let mut lock = self.to_json();
         lock["packages"][self.root_path()]["resolved"] =

@@ -1,42 +1,83 @@
 //! Asks npm's registry over HTTP, with the credentials that npm would send.
 
-use base64::{Engine as _, engine::general_purpose::STANDARD};
-use serde::Deserialize;
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
+use base64::{Engine as _, engine::general_purpose::STANDARD};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
+
+use super::archives::ARCHIVE_BYTES;
 use crate::{kinds::locked::fetch, options::Depth, process::npmrc::Npmrc};
 
 const PUBLIC: &str = "https://registry.npmjs.org";
-/// The short form, which npm asks for when it installs.
-const ACCEPT: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8";
+/// The short form, which npm asks for when it installs. It has no dates.
+const SHORT: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8";
 const PAGE_BYTES: usize = 64 << 20;
-/// With one of these, only npm knows how to reach the registry, or what it would pick.
-const ONLY_FOR_NPM: &str =
-    "offline proxy https-proxy noproxy ca ca[] cafile before min-release-age";
+/// With one of these, only npm knows how to reach the registry.
+const OF_THE_WAY: &str = "offline proxy https-proxy noproxy ca ca[] cafile local-address";
+/// With one of these, only npm knows what it would pick.
+const OF_THE_CHOICE: &str = "before min-release-age";
+const ARCHIVE_PATIENCE: Duration = Duration::from_secs(20);
+
+/// Each `None` leaves the question to npm, which also words any error.
+pub(super) struct Registry<'a>(&'a Npmrc);
 
 #[derive(Deserialize)]
-struct Package {
+struct Tags {
     #[serde(rename = "dist-tags")]
     tags: BTreeMap<String, String>,
 }
 
-/// The version that `tag` means. `None` leaves the question to npm, which also words any error.
-pub(super) fn tagged(settings: &Npmrc, name: &str, tag: &str) -> Option<String> {
-    if ONLY_FOR_NPM.split(' ').any(|key| settings.get(key).is_some_and(|it| it != "false")) {
-        return None;
+#[derive(Deserialize)]
+pub(super) struct History {
+    pub(super) versions: BTreeMap<String, IgnoredAny>,
+    #[serde(default)]
+    pub(super) time: Value,
+}
+
+impl<'a> Registry<'a> {
+    pub(super) fn of(settings: &'a Npmrc) -> Option<Self> {
+        (!has_any(settings, OF_THE_WAY)).then_some(Self(settings))
     }
-    let url = page_of(settings, name);
-    let login = authorization(settings, &url);
-    let page =
-        fetch::get(&url, login.as_deref(), ACCEPT, PAGE_BYTES, fetch::patience(Depth::Quick));
-    serde_json::from_slice::<Package>(&page.ok()??).ok()?.tags.remove(tag)
+
+    /// The version that `tag` means.
+    pub(super) fn tagged(&self, name: &str, tag: &str) -> Option<String> {
+        serde_json::from_slice::<Tags>(&self.page(name, SHORT)?).ok()?.tags.remove(tag)
+    }
+
+    pub(super) fn history(&self, name: &str) -> Option<History> {
+        serde_json::from_slice(&self.page(name, "application/json")?).ok()
+    }
+
+    /// From where most registries keep it.
+    pub(super) fn archive(&self, name: &str, version: &str) -> Option<Vec<u8>> {
+        let (registry, short) = (registry_of(self.0, name), name.rsplit('/').next()?);
+        let url = format!("{registry}/{name}/-/{short}-{version}.tgz");
+        self.get(&url, "*/*", ARCHIVE_BYTES, ARCHIVE_PATIENCE)
+    }
+
+    fn page(&self, name: &str, accept: &str) -> Option<Vec<u8>> {
+        let url = Some(page_of(self.0, name)).filter(|_| !has_any(self.0, OF_THE_CHOICE))?;
+        self.get(&url, accept, PAGE_BYTES, fetch::patience(Depth::Quick))
+    }
+
+    fn get(&self, url: &str, accept: &str, limit: usize, patience: Duration) -> Option<Vec<u8>> {
+        fetch::get(url, authorization(self.0, url).as_deref(), accept, limit, patience).ok()?
+    }
+}
+
+fn has_any(settings: &Npmrc, keys: &str) -> bool {
+    keys.split(' ').any(|key| settings.get(key).is_some_and(|it| it != "false"))
 }
 
 fn page_of(settings: &Npmrc, name: &str) -> String {
+    format!("{}/{}", registry_of(settings, name), name.replace('/', "%2f"))
+}
+
+fn registry_of<'a>(settings: &'a Npmrc, name: &str) -> &'a str {
     let of_scope =
         name.split_once('/').and_then(|(scope, _)| settings.get(&format!("{scope}:registry")));
-    let registry = of_scope.or(settings.get("registry")).unwrap_or(PUBLIC);
-    format!("{}/{}", registry.trim_end_matches('/'), name.replace('/', "%2f"))
+    of_scope.or(settings.get("registry")).unwrap_or(PUBLIC).trim_end_matches('/')
 }
 
 /// The variable that gives a registry's login to the rest of its host. An install sends it to a tarball
