@@ -49,3 +49,12 @@ def to_first_list(place: Place, command: Command) -> Trial:
         return elapsed
 
     return trial
+
+
+def have_compiled(place: Place, command: Command) -> None:
+    """A first session, long enough for the gate to make its compile cache."""
+    with place.started(command) as process:
+        session = Session(process)
+        time.sleep(6)
+        session.to_server.close()
+        process.wait(timeout=30)

@@ -5,35 +5,39 @@ import shutil
 from collections.abc import Iterator
 
 from host import to_first_list
-from place import BINARY, OUTSIDE, REPOSITORY, Place
+from place import BINARY, REPOSITORY, Place
+from registry import registry
 from timing import Row, medians
-
-SERVER = "@modelcontextprotocol/server-"
-LAUNCHES = [
-    *(["npx", "-y", f"{SERVER}filesystem@{version}", "."] for version in ("2025.7.1", "2026.1.14", "2026.8.31")),
-    *(["npx", "-y", f"{SERVER}{name}@2026.8.31"] for name in ("memory", "everything", "sequential-thinking")),
-]
 
 
 def protecting(place: Place) -> Iterator[Row]:
-    cache, config = place.root / "npm", place.root / "mcp.json"
-    cache.mkdir()
-    (cache / "_cacache").symlink_to(OUTSIDE / "offline/npm/_cacache")
-    place.env["npm_config_cache"] = str(cache)
-    entries = {f"s{index}": {"command": words[0], "args": words[1:]} for index, words in enumerate(LAUNCHES)}
+    place.env["HOME"] = str(place.root)
+    place.use_node_22()
+    with registry(place) as server:
+        tiny = [f"tiny-{index}" for index in range(10)]
+        for name in tiny:
+            server.publish(name, "1.0.0")
+        yield from cold(place, "ten real packages", (REPOSITORY / "bench/packages.txt").read_text().splitlines())
+        yield from cold(place, "ten packages of one file", tiny)
+
+
+def cold(place: Place, what: str, packages: list[str]) -> Iterator[Row]:
+    config, cache = place.root / "mcp.json", place.env["npm_config_cache"]
+    launches = [["npx", "-y", *words.split()] for words in packages]
+    entries = {f"s{index}": {"command": words[0], "args": words[1:]} for index, words in enumerate(launches)}
 
     def protect() -> float:
-        for folder in (place.env["MCP_PROBE_HOME"], cache / "_npx"):
+        for folder in (place.env["MCP_PROBE_HOME"], cache):
             shutil.rmtree(folder, ignore_errors=True)
         config.write_text(json.dumps({"mcpServers": entries}))
         return place.timed([BINARY, "host", "protect", "--yes", "--file", config])()
 
     def first_starts() -> float:
-        shutil.rmtree(cache / "_npx", ignore_errors=True)
-        return sum(to_first_list(place, launch)() for launch in LAUNCHES)
+        shutil.rmtree(cache, ignore_errors=True)
+        return sum(to_first_list(place, launch)() for launch in launches)
 
-    ours, npx = medians(1, protect, first_starts)
-    yield Row("`host protect` of six packages, cold, against their first starts under `npx`", ours, npx, 0.5)
+    npx, ours = first_starts(), protect()
+    yield Row(f"`host protect` of {what}, cold, against their first starts under `npx`", ours, npx, 0.5)
     status = [BINARY, "host", "status", "--file", str(config)]
     plain, check = medians(5, place.timed(status), place.timed([*status, "--check"]))
     yield Row("`host status` of those, against the same", plain, npx, 0.02)

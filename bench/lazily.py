@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from host import Session, to_first_list
+from host import Session, have_compiled, to_first_list
 from place import BINARY, FILESYSTEM, Command, Place
 from starting import small_call
 from timing import Row, Trial, medians
@@ -15,10 +15,12 @@ SERVERS = 8
 
 
 def lazy_server(place: Place) -> Iterator[Row]:
+    place.use_node_22()
     npx = ["npx", "-y", FILESYSTEM, "."]
     direct, lazy = place.attested_launch(npx), [BINARY, "exec", "--lazy", "--", *npx]
+    have_compiled(place, [BINARY, "exec", "--", *npx])
     ours, node = medians(21, to_first_list(place, lazy), to_first_list(place, direct))
-    yield Row("`exec --lazy` to the first list, server-filesystem, against `node`", ours, node, 0.03)
+    yield Row("`exec --lazy` to the first list, server-filesystem, against Node 22", ours, node, 0.03)
     ours, node = medians(31, to_first_call(place, lazy), to_first_call(place, direct))
     yield Row("the same to the first call's answer", ours, node, 1.0)
     yield Row("Eight idle servers, proportional set size", idle(place, lazy), idle(place, direct), 0.15, "MB")

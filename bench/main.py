@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import growth
 import hosting
 import lazily
 import pages
@@ -36,6 +37,9 @@ GROUPS: dict[str, Callable[[Place], Iterator[Row]]] = {
     "scale": probing.scaling,
     "service": service.both_databases,
     "pages": pages.growing,
+    "commands": growth.commands,
+    "modules": growth.modules,
+    "api": growth.api,
 }
 
 

@@ -37,9 +37,12 @@ class Place:
             "DO_NOT_TRACK": "1",
         }
 
-    def run(self, command: Command) -> str:
+    def use_node_22(self) -> None:
+        self.env["PATH"] = f"{OUTSIDE / 'node22/bin'}:{self.env['PATH']}"
+
+    def run(self, command: Command, status: int = 0) -> str:
         done = subprocess.run(command, cwd=self.work, env=self.env, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
+        if done.returncode != status:
             raise RuntimeError(f"{command[:8]} exited {done.returncode}\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
         return done.stdout
 
@@ -52,12 +55,12 @@ class Place:
         verdict: dict[str, Any] = json.loads(self.probe("verify", "--offline", "-o", "json", "--", *command))
         return list(verdict["launch"])
 
-    def timed(self, command: Command) -> Trial:
-        """Milliseconds for the whole process, which must succeed."""
+    def timed(self, command: Command, status: int = 0) -> Trial:
+        """Milliseconds for the whole process, which must end with `status`."""
 
         def trial() -> float:
             start = time.perf_counter()
-            self.run(command)
+            self.run(command, status)
             return (time.perf_counter() - start) * 1000
 
         return trial

@@ -5,7 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 
-from host import Session, to_first_list
+from host import Session, have_compiled, to_first_list
 from place import BINARY, FILESYSTEM, OUTSIDE, REPOSITORY, Command, Place
 from starting import small_call
 from timing import Row, Trial, medians
@@ -14,10 +14,11 @@ DOWNLOAD_BYTES = 100_000_000
 
 
 def starting(place: Place) -> Iterator[Row]:
-    place.env["PATH"] = f"{OUTSIDE / 'node22/bin'}:{place.env['PATH']}"
+    place.use_node_22()
     npx = ["npx", "-y", FILESYSTEM, "."]
     direct = place.attested_launch(npx)
     gated, sandboxed = ([BINARY, "exec", *flags, "--", *npx] for flags in (["--no-sandbox"], []))
+    have_compiled(place, sandboxed)
     settings = {
         "network": {"allowedDomains": [], "deniedDomains": []},
         "filesystem": {"denyRead": ["~/.ssh"], "allowWrite": ["."], "denyWrite": []},

@@ -2,13 +2,13 @@
 
 import os
 import random
+import selectors
 import socket
 import sqlite3
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -52,15 +52,28 @@ def one_database(place: Place, mint: Mint, name: str, where: str, insert: Callab
             insert(line)
         inserting, start = time.perf_counter() - start, time.perf_counter()
 
-        def push(share: int) -> None:
-            client = HTTPConnection(large.host, large.port)
-            for line in lines[share::CLIENTS]:
-                request(client, "POST", "/v1/receipts", line, 201)
-
-        with ThreadPoolExecutor(CLIENTS) as clients:
-            list(clients.map(push, range(CLIENTS)))
+        push_together(large, lines)
         pushing = time.perf_counter() - start
         yield Row(f"{name}: {PUSHES:,} pushes from {CLIENTS} clients, against bare inserts", pushing * 1000, inserting * 1000, 2)
+
+
+def push_together(service: HTTPConnection, lines: list[str]) -> None:
+    """From one thread: Python's own client, in 16, would take more of the machine than the service does."""
+    head = "POST /v1/receipts HTTP/1.1\r\nhost: bench\r\ncontent-length: {}\r\n\r\n{}"
+    waiting, answered = [head.format(len(line), line).encode() for line in lines], 0
+    with selectors.DefaultSelector() as clients, ExitStack() as stack:
+        for _ in range(CLIENTS):
+            client = stack.enter_context(socket.create_connection((service.host, service.port)))
+            clients.register(client, selectors.EVENT_READ, client)
+            client.sendall(waiting.pop())
+        while answered < len(lines):
+            for key, _ in clients.select():
+                answer = key.data.recv(4096)
+                if not (answer.startswith(b"HTTP/1.1 201") and answer.endswith(b"}")):
+                    raise RuntimeError(f"a push got {answer!r}")
+                answered += 1
+                if waiting:
+                    key.data.sendall(waiting.pop())
 
 
 def request(service: HTTPConnection, method: str, path: str, body: str | None, status: int) -> tuple[bytes, float]:

@@ -9,6 +9,7 @@ use std::{
 };
 
 use mcp_probe_files::{self as files, Access, RealPath as _, Text};
+use mcp_probe_receipt::Sha256;
 
 use super::{
     Backups, CONFIG_BYTES, Error, Server, Wrapping,
@@ -324,7 +325,9 @@ impl ConfigFile {
             .iter()
             .filter_map(|real| real.parent())
             .for_each(|it| backups.clear_staged(it));
-        if files::read_text(path, CONFIG_BYTES)?.text != self.saved.text {
+        // By digest, so that a large file is not held three times.
+        let as_read = Sha256::of(encoding.encode(&self.saved.text));
+        if fs::read(path).map(Sha256::of).ok() != Some(as_read) {
             let why = "its host wrote to it just now, so it was not changed; run the command again";
             return Err(Error::Invalid(path.clone(), why.into()));
         }

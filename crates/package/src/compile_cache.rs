@@ -47,9 +47,10 @@ impl CompileCache {
         let exceptions = vec![(self.files.clone(), Access::Read), (staging.files(), Access::Write)];
         let (read, network) = (vec!["/".into()], Network::Only(Vec::new()));
         // If we end meanwhile, the next install sweeps it away with the staging.
- let temporary = Some(staging.path().join("temporary"));
- temporary.iter().try_for_each(|it| fs::create_dir(it).at(it))?;
- let profile = Profile { read, hidden: private, exceptions, network, temporary, ..Profile::default() };
+        let temporary = Some(staging.path().join("temporary"));
+        temporary.iter().try_for_each(|it| fs::create_dir(it).at(it))?;
+        let profile =
+            Profile { read, hidden: private, exceptions, network, temporary, ..Profile::default() };
         let sandbox = Sandbox::new(profile, drop).at(&self.node)?;
         if !sandbox.enforced().files {
             return Ok(());

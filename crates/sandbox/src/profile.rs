@@ -36,6 +36,8 @@ pub struct Profile {
     pub late: LateGrants,
     /// Whether to report the files that it was allowed, and not only those that it was refused.
     pub watch_files: bool,
+    /// Even then, reads that were allowed are left out, and are judged with less work.
+    pub ignores_reads: bool,
     /// Readable folders in which reads are left to the kernel unseen, which is quicker.
     pub unreported: Vec<PathBuf>,
 }

@@ -1,13 +1,15 @@
 //! Tells apart different servers that share a name, as two scripts called `server.js` do.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use mcp_probe_receipt::{Bundle, Purl, Redacted};
+use mcp_probe_receipt::{Bundle, Purl, Redacted, Sha256};
 
 use crate::{Service, database::Unavailable, runtime::off_thread, summary::Summary};
 
 /// Each costs the reading of a receipt. Older ones count as the newest server's.
 const MOST_COMPARED: usize = 100;
+/// A receipt may be megabytes.
+const READ_AT_ONCE: usize = 10;
 
 /// The releases of one server, latest first. There is at least one.
 pub(crate) struct Lineage {
@@ -24,13 +26,18 @@ struct Traits {
 }
 
 impl Traits {
-    fn of(line: &str) -> Option<Self> {
-        let statement = Bundle::parse(line).ok()?.unverified_statement().ok()?;
+    /// With the receipt's id.
+    fn of(line: &str) -> Option<(Sha256, Self)> {
+        let bundle = Bundle::parse(line).ok()?;
+        let statement = bundle.unverified_statement().ok()?;
         let observation = &statement.readiness()?.observation;
-        Some(Self {
-            own_name: observation.server_info.as_ref().map(|info| info.name.clone()),
-            tools: observation.catalog.tools.iter().map(|tool| tool.name.clone()).collect(),
-        })
+        Some((
+            bundle.id(),
+            Self {
+                own_name: observation.server_info.as_ref().map(|info| info.name.clone()),
+                tools: observation.catalog.tools.iter().map(|tool| tool.name.clone()).collect(),
+            },
+        ))
     }
 
     /// Two releases of one server call themselves the same, and keep at least one tool.
@@ -69,12 +76,20 @@ impl Service {
         let is_ambiguous = releases.len() > 1
             && releases.iter().all(|release| Purl::parse(release.subject.name.raw()).is_none());
         let mut found: Vec<(Traits, Vec<Summary>)> = Vec::new();
-        for (index, release) in releases.into_iter().enumerate() {
-            let mut traits = Traits::default();
-            if is_ambiguous && index < MOST_COMPARED {
-                let lines = self.database.bundles_with_id(release.id).await?;
-                traits = off_thread(move || Traits::of(lines.first()?)).await.unwrap_or_default();
-            }
+        let mut compared = HashMap::new();
+        for some in releases.chunks(READ_AT_ONCE).take(if is_ambiguous {
+            MOST_COMPARED / READ_AT_ONCE
+        } else {
+            0
+        }) {
+            let lines = self.database.bundles_with_ids(some.iter().map(|it| it.id)).await?;
+            compared.extend(
+                off_thread(move || Vec::from_iter(lines.iter().filter_map(|it| Traits::of(it))))
+                    .await,
+            );
+        }
+        for release in releases {
+            let traits = compared.remove(&release.id).unwrap_or_default();
             match found.iter_mut().find(|(known, _)| known.is_kin_of(&traits)) {
                 Some((known, kin)) => {
                     known.own_name = known.own_name.take().or(traits.own_name);

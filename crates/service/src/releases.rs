@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 use mcp_probe_receipt::Literal;
 use mcp_probe_review::{State, Status, compare_versions};
 
@@ -16,6 +17,9 @@ use crate::{
 
 /// A large fleet is judged over several requests, each of which says how much is left.
 const JUDGING_PATIENCE: Duration = Duration::from_secs(5);
+
+/// One fewer than SQLite has readers, so that a host's look-up does not wait.
+const JUDGED_AT_ONCE: usize = 3;
 
 /// Judges the rows of one page, for as long as a reader will wait.
 pub(crate) struct Judge<'a> {
@@ -66,12 +70,15 @@ impl<'a> Judge<'a> {
         &mut self,
         packages: &[Package],
     ) -> Result<Vec<Release>, Unavailable> {
-        let mut releases = Vec::new();
-        for package in packages {
-            let judged = match Instant::now() < self.deadline {
-                true => Some(self.service.latest(package).await?),
-                false => self.service.known_latest(package),
-            };
+        let (service, deadline, mut releases) = (self.service, self.deadline, Vec::new());
+        let judge = |index: usize| async move {
+            match Instant::now() < deadline {
+                true => service.latest(&packages[index]).await.map(Some),
+                false => Ok(service.known_latest(&packages[index])),
+            }
+        };
+        let mut all = stream::iter(0..packages.len()).map(judge).buffered(JUDGED_AT_ONCE);
+        while let Some(judged) = all.try_next().await? {
             self.unjudged += usize::from(judged.is_none());
             releases.extend(judged.into_iter().flatten());
         }

@@ -110,7 +110,7 @@ impl Gate {
         let mut plan = plan(&Planning { occasion: Occasion::Start, ..planning })?;
         let is_held = !terms.is_off && verified.subject().binding != Binding::Image;
         let temporary = is_held.then(|| Temporary::of(home, &launch.identity())).flatten();
-        plan.set_temporary(temporary.as_ref().map(|it| it.path.clone()));
+        plan.for_session(temporary.as_ref().map(|it| it.path.clone()));
         let mut notice = |text: String| notices.push(Redacted::scrub(text));
         let asked = &self.options.sandbox.grants;
         if let Some(policy) = &self.settings.locked_by

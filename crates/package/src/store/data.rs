@@ -13,7 +13,7 @@ use std::{
 };
 
 use super::{
-    Lease, Session, Store,
+    Lease, RecordsMark, Session, Store,
     holders::Holders,
     loadable::may_be_login,
     stored_copy::{Manifest, StoredCopy},
@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    files::listing::{Entry, NO_DIGEST, Stamp},
+    files::listing::{Entry, NO_DIGEST},
     options::Depth,
     progress,
 };
@@ -35,24 +35,22 @@ pub(crate) struct HeldData {
     package: String,
     id: String,
     pub(crate) lease: Arc<Lease>,
-    /// The stamp of the store's records when they last showed nobody to share with.
-    alone_at: Mutex<Stamp>,
+    /// The store's records as they were when they last showed nobody to share with.
+    alone_at: Mutex<Option<RecordsMark>>,
 }
 
 impl HeldData {
     /// Exchanges what was saved with the other sessions of its package. With none, it is one `stat`.
     pub(crate) fn refresh(&self) -> Result<()> {
         let store = Store::new(&self.store);
-        let (stamp, alone_at) = (store.stamp_of_records(), || {
-            self.alone_at.lock().unwrap_or_else(PoisonError::into_inner)
-        });
-        if stamp.vouches_for(*alone_at()) {
+        let alone_at = || self.alone_at.lock().unwrap_or_else(PoisonError::into_inner);
+        if alone_at().as_ref().is_some_and(RecordsMark::holds) {
             return Ok(());
         }
-        let known = store.holders(&self.package);
+        let (mark, known) = (store.mark_records(), store.holders(&self.package));
         if known.ids.iter().all(|id| *id == self.id || known.parked.contains(id)) {
             if !store.has_successors(&self.package) {
-                *alone_at() = stamp;
+                *alone_at() = mark;
             }
         } else {
             let stored = store.stored_copy(self.id.clone())?;

@@ -93,6 +93,18 @@ impl Lease {
     }
 }
 
+/// Tells cheaply whether any record was written since it was made: each is renamed into the folder.
+struct RecordsMark {
+    folder: File,
+    stamp: Stamp,
+}
+
+impl RecordsMark {
+    fn holds(&self) -> bool {
+        self.folder.metadata().is_ok_and(|it| Stamp::of(&it).vouches_for(self.stamp))
+    }
+}
+
 /// A private directory, removed when dropped or, after a crash, by the next install or `gc`.
 pub(crate) struct Staging {
     directory: TempDir,
@@ -174,10 +186,9 @@ impl<'a> Store<'a> {
         }
     }
 
-    /// It changes with each record that is written, since that is renamed into place.
-    fn stamp_of_records(self) -> Stamp {
-        let (now, folder) = (SystemTime::now(), fs::metadata(self.root.join("memory/v1")));
-        folder.map(|it| Stamp::of(&it).settled(now)).unwrap_or_default()
+    fn mark_records(self) -> Option<RecordsMark> {
+        let (now, folder) = (SystemTime::now(), File::open(self.root.join("memory/v1")).ok()?);
+        Some(RecordsMark { stamp: Stamp::of(&folder.metadata().ok()?).settled(now), folder })
     }
 
     /// A tree's files, with the patterns that were left out.

@@ -146,9 +146,10 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Gives it a `TMPDIR` that outlives it.
-    pub fn set_temporary(&mut self, folder: Option<PathBuf>) {
-        self.profile.temporary = folder;
+    /// A session has a `TMPDIR` that outlives it, and nobody asks what it has read.
+    pub fn for_session(&mut self, temporary: Option<PathBuf>) {
+        self.profile.temporary = temporary;
+        self.profile.ignores_reads = true;
     }
 
     /// All that it may do beyond the baseline.

@@ -22,6 +22,9 @@ const MIGRATIONS: [(i64, &str, &str); 3] = [
 /// A commit reaches the disk before it is acknowledged, whatever the database's defaults.
 const SQLITE_SESSION: &str =
     "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+/// A receipt changes a page of each of 15 indexes. Those stay in memory, and a longer log saves writing many twice.
+const SQLITE_WRITER: &str =
+    "PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 16000";
 const POSTGRES_SESSION: &str = "SELECT set_config('synchronous_commit', 'on', false) \
     WHERE current_setting('synchronous_commit') = 'off'; \
     SET idle_in_transaction_session_timeout = '30s'; SET client_min_messages = warning";
@@ -39,22 +42,27 @@ impl Database {
         let session = if is_postgres { POSTGRES_SESSION } else { SQLITE_SESSION };
         migrate(&url, session).await.map_err(failed)?;
 
-        let pool = |connections, wait| {
+        let pool = |connections, wait, tuning: Option<&'static str>| {
             AnyPoolOptions::new()
                 .max_connections(connections)
                 .acquire_timeout(Duration::from_secs(wait))
                 .test_before_acquire(is_postgres)
                 .after_connect(move |connection, _| {
-                    Box::pin(
-                        async move { sqlx::raw_sql(session).execute(connection).await.map(drop) },
-                    )
+                    Box::pin(async move {
+                        for sql in [session].into_iter().chain(tuning) {
+                            sqlx::raw_sql(sql).execute(&mut *connection).await?;
+                        }
+                        Ok(())
+                    })
                 })
                 .connect_lazy(&url)
                 .map_err(|error| failed(error.to_string()))
         };
         Ok(match is_postgres {
-            true => Self { readers: pool(8, 3)?, writers: pool(8, 3)? },
-            false => Self { readers: pool(4, 10)?, writers: pool(1, 10)? },
+            true => Self { readers: pool(8, 3, None)?, writers: pool(8, 3, None)? },
+            false => {
+                Self { readers: pool(4, 10, None)?, writers: pool(1, 10, Some(SQLITE_WRITER))? }
+            }
         })
     }
 

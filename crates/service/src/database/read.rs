@@ -6,7 +6,7 @@ use sqlx::{AssertSqlSafe, Row as _, any::AnyRow};
 use super::{
     Cursor, Database, Filter, LARGEST_PAGE, Lease, Unavailable,
     filter::{Parameter, Select},
-    patiently,
+    patiently, placeholders,
 };
 use crate::summary::Summary;
 
@@ -75,8 +75,22 @@ impl Database {
 
     /// One line for each signer of the statement.
     pub(crate) async fn bundles_with_id(&self, id: Sha256) -> Result<Vec<String>, Unavailable> {
-        let sql = "SELECT bundle FROM receipts WHERE id = $1 ORDER BY entry";
-        self.fetch(sql, [Parameter::Text(id.into())], |row| row.try_get(0)).await
+        self.bundles_with_ids([id].into_iter()).await
+    }
+
+    /// There is at least one of `ids`.
+    pub(crate) async fn bundles_with_ids(
+        &self,
+        ids: impl ExactSizeIterator<Item = Sha256>,
+    ) -> Result<Vec<String>, Unavailable> {
+        let sql = format!(
+            "SELECT bundle FROM receipts WHERE id IN {} ORDER BY entry",
+            placeholders(1, ids.len())
+        );
+        self.fetch(&sql, Vec::from_iter(ids.map(|id| Parameter::Text(id.into()))), |row| {
+            row.try_get(0)
+        })
+        .await
     }
 
     /// The ids that start with these lowercase hex digits.

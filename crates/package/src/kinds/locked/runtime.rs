@@ -1,6 +1,11 @@
 //! The Node or Python that a package runs on. It is remembered, so that a warm start asks no program.
 
-use std::{fs, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::PathBuf,
+    sync::{Mutex, PoisonError},
+};
 
 use mcp_probe_receipt::{Literal, Sha256};
 use serde::{Deserialize, Serialize};
@@ -36,6 +41,24 @@ impl Runtime {
         program: &std::path::Path,
         arguments: &[&str],
     ) -> Result<Self> {
+        // Servers are prepared side by side, and most share a runtime. The second waits for the first's answer.
+        static ANSWERS: Mutex<BTreeMap<Sha256, Runtime>> = Mutex::new(BTreeMap::new());
+        let mut answers = ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
+        let (cwd, variables) = (&invocation.environment.cwd, invocation.environment.variables());
+        let question = Sha256::of(format!("{:?}", (program, arguments, cwd, variables)));
+        if let Some(known) = answers.get(&question).filter(|it| it.is_unchanged()) {
+            return Ok(known.clone());
+        }
+        let runtime = Self::ask_now(invocation, program, arguments)?;
+        answers.insert(question, runtime.clone());
+        Ok(runtime)
+    }
+
+    fn ask_now(
+        invocation: Invocation<'_>,
+        program: &std::path::Path,
+        arguments: &[&str],
+    ) -> Result<Self> {
         let task = format!("asking {} for its version", program.display());
         let hint = "install a current release of it";
         let answer =
@@ -52,8 +75,11 @@ impl Runtime {
         request: &Request,
         purl: &Literal,
     ) -> Option<Self> {
-        let runtime: Self = invocation.store.recall(&key(request, purl))?;
-        (Stamp::of(&fs::metadata(&runtime.path).ok()?) == runtime.stamp).then_some(runtime)
+        invocation.store.recall(&key(request, purl)).filter(Self::is_unchanged)
+    }
+
+    fn is_unchanged(&self) -> bool {
+        fs::metadata(&self.path).is_ok_and(|it| Stamp::of(&it) == self.stamp)
     }
 
     pub(super) fn remember(&self, invocation: Invocation<'_>, request: &Request, purl: &Literal) {

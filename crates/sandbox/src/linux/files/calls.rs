@@ -41,6 +41,7 @@ pub(in crate::linux) struct FileCalls {
     /// Landlock lets it only list `/proc`.
     pub(super) opens_proc: bool,
     watches: bool,
+    watches_reads: bool,
     reporter: Arc<Reporter>,
 }
 
@@ -70,6 +71,7 @@ impl FileCalls {
             ours: Credentials::of("/proc/self".as_ref())?,
             changing: Mutex::default(),
             watches: profile.watch_files,
+            watches_reads: profile.watch_files && !profile.ignores_reads,
             reporter,
         })
     }
@@ -99,7 +101,7 @@ impl FileCalls {
                 return Ok(Reply::Continue);
             }
             Request::Open(named, how)
-                if !how.changes() && self.is_plainly_readable(call, named) =>
+                if !how.changes() && how.resolve == 0 && self.is_plainly_readable(call, named) =>
             {
                 return Ok(Reply::Continue);
             }
@@ -125,11 +127,11 @@ impl FileCalls {
             && !path.windows(3).any(|part| part == b"/..")
     }
 
-    /// Whether the path has no link in it and lies where Landlock lets it be read, so that there
-    /// is nothing to explain. It takes a third of the system calls of a whole look-up.
+    /// Whether the path has no link in it, and is missing or lies where Landlock lets it be read, so that
+    /// there is nothing to explain. It takes a third of the system calls of a whole look-up.
     fn is_plainly_readable(&self, call: &Call, Named { from, path }: &Named) -> bool {
         let path = Path::new(OsStr::from_bytes(path));
-        if self.watches || path.components().any(|part| part == Component::ParentDir) {
+        if self.watches_reads || path.components().any(|part| part == Component::ParentDir) {
             return false;
         }
         let start = match *from {
@@ -140,14 +142,13 @@ impl FileCalls {
         let Some(path) = start.ok().map(|it| it.join(path)).filter(|it| it.is_absolute()) else {
             return false;
         };
+        if path.starts_with("/proc") || path.starts_with("/dev") {
+            return false;
+        }
         let (flags, resolve) = (OFlags::PATH | OFlags::CLOEXEC, ResolveFlags::NO_SYMLINKS);
         match rustix::fs::openat2(rustix::fs::CWD, &path, flags, Mode::empty(), resolve) {
-            Ok(_) => {
-                !path.starts_with("/proc")
-                    && !path.starts_with("/dev")
-                    && self.landlock_allows(&path, Access::Read)
-            }
-            Err(_) => false,
+            Ok(_) => self.landlock_allows(&path, Access::Read),
+            Err(error) => error == rustix::io::Errno::NOENT,
         }
     }
 
@@ -173,7 +174,7 @@ impl FileCalls {
     }
 
     pub(super) fn report(&self, allowed: Target) {
-        if self.watches {
+        if self.watches_reads || (self.watches && !matches!(allowed, Target::Read(_))) {
             self.reporter.report(Event::allowed(allowed));
         }
     }

@@ -172,13 +172,17 @@ fn describe(path: &Path) {
 fn random_file_calls_end_as_they_do_with_no_sandbox() {
     as_each_user(|| {
         let home = Scratch::with(&[]);
-        let confined = Confined::new(|profile| {
-            profile.write.push(home.path(""));
-            let names = vec![".mcp.json".into()];
-            profile.protected = Some(ProtectedNames { names, git_configs: Vec::new() });
+        // As a probe is held, and as a session is.
+        let both = [false, true].map(|ignores_reads| {
+            Confined::new(|profile| {
+                profile.ignores_reads = ignores_reads;
+                profile.write.push(home.path(""));
+                let names = vec![".mcp.json".into()];
+                profile.protected = Some(ProtectedNames { names, git_configs: Vec::new() });
+            })
         });
         // Before Linux 6.2 the sandbox has to say that this call is missing.
-        let has_openat2 = confined.run("openat2") != ENOSYS;
+        let has_openat2 = both[0].run("openat2") != ENOSYS;
         let transcript = |mut command: Command| {
             fs::create_dir(home.path("work")).unwrap();
             command.envs((!has_openat2).then_some(("WITHOUT_OPENAT2", "1")));
@@ -192,7 +196,7 @@ fn random_file_calls_end_as_they_do_with_no_sandbox() {
         for seed in 0..seeds {
             let step = format!("random-calls {seed}");
             let (bare, supervised) =
-                (transcript(program::command(&step)), transcript(confined.command(&step)));
+                (transcript(program::command(&step)), transcript(both[seed % 2].command(&step)));
             if supervised != bare {
                 let first = bare.lines().zip(supervised.lines()).find(|lines| lines.0 != lines.1);
                 let (bare, supervised) = first.unwrap_or_default();

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use super::archives::ARCHIVE_BYTES;
 use crate::{kinds::locked::fetch, options::Depth, process::npmrc::Npmrc};
@@ -12,6 +12,7 @@ use crate::{kinds::locked::fetch, options::Depth, process::npmrc::Npmrc};
 const PUBLIC: &str = "https://registry.npmjs.org";
 /// The short form, which npm asks for when it installs. It has no dates.
 const SHORT: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8";
+const WHOLE: &str = "application/json";
 const PAGE_BYTES: usize = 64 << 20;
 /// With one of these, only npm knows how to reach the registry.
 const OF_THE_WAY: &str = "offline proxy https-proxy noproxy ca ca[] cafile local-address";
@@ -23,9 +24,11 @@ const ARCHIVE_PATIENCE: Duration = Duration::from_secs(20);
 pub(super) struct Registry<'a>(&'a Npmrc);
 
 #[derive(Deserialize)]
-struct Tags {
+struct Releases<'a> {
     #[serde(rename = "dist-tags")]
     tags: BTreeMap<String, String>,
+    #[serde(borrow, default)]
+    versions: BTreeMap<String, &'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -42,11 +45,21 @@ impl<'a> Registry<'a> {
 
     /// The version that `tag` means.
     pub(super) fn tagged(&self, name: &str, tag: &str) -> Option<String> {
-        serde_json::from_slice::<Tags>(&self.page(name, SHORT)?).ok()?.tags.remove(tag)
+        serde_json::from_slice::<Releases<'_>>(&self.page(name, SHORT)?).ok()?.tags.remove(tag)
     }
 
     pub(super) fn history(&self, name: &str) -> Option<History> {
-        serde_json::from_slice(&self.page(name, "application/json")?).ok()
+        serde_json::from_slice(&self.page(name, WHOLE)?).ok()
+    }
+
+    /// What it says of one version, or else of the latest.
+    pub(super) fn release(&self, name: &str, version: Option<&str>) -> Option<Value> {
+        let page = self.page(name, WHOLE)?;
+        let Releases { tags, versions } = serde_json::from_slice(&page).ok()?;
+        serde_json::from_str(
+            versions.get(version.or(tags.get("latest").map(String::as_str))?)?.get(),
+        )
+        .ok()
     }
 
     /// From where most registries keep it.
