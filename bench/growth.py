@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from http.client import HTTPConnection
-from pathlib import Path
 
 from host import to_first_list
 from pages import serving
@@ -93,7 +92,7 @@ def with_receipts(place: Place, count: int) -> Trials:
     many_receipts(place, count)
 
     def empty() -> None:
-        shutil.rmtree(Path(place.env["MCP_PROBE_HOME"]) / "receipts")
+        place.env["MCP_PROBE_HOME"] += "-next"
 
     with serving(place, "--key", "ci.pub", "--database", "pushed.db") as (address, _):
         yield {
@@ -110,7 +109,7 @@ def with_receipts(place: Place, count: int) -> Trials:
 def with_servers(place: Place, count: int) -> Trials:
     server_with(place, 1)
     place.env |= {"HOME": str(place.root), "MCP_PROBE_KEYRING": "off"}
-    entries = {f"s{it}": {"command": "node", "args": [str(place.work / "server.mjs"), str(it + 1)]} for it in range(count)}
+    entries = {f"s{it}": {"command": "node", "args": [str(place.work / "server.mjs"), "5", f"s{it}"]} for it in range(count)}
     (place.root / ".claude.json").write_text(json.dumps({"mcpServers": entries}))
     project = {name: entry | {"args": ["server.mjs", *entry["args"][1:]]} for name, entry in entries.items()}
     place.probe("host", "protect", "--yes")

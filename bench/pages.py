@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from http.client import HTTPConnection
 from typing import Any
 
@@ -26,6 +27,7 @@ def growing(place: Place) -> Iterator[Row]:
     large, small = (machines(place, report, count) for count in (1000, 100))
     yield Row(f"Machines for {READERS} readers at once, at 1,000 machines, against 100", large[0], small[0], 2)
     yield Row("the same in memory", large[1], small[1], 2, "MB")
+    yield Row("the same just after a machine has reported, when all are judged again", large[2], small[2], None)
     ours, peer = (cold_overview(place, mint, count) for count in (5000, 500))
     yield Row("A cold Overview at 5,000 receipts, against 500", ours, peer, 2)
 
@@ -52,8 +54,11 @@ def own_report(place: Place) -> Any:
         return json.loads(view(address, f"/v1/reports/{slot}"))
 
 
-def machines(place: Place, bundle: Any, count: int) -> tuple[float, float]:
-    """The milliseconds until every reader has the page, and the service's peak size. Each machine has ten servers."""
+def machines(place: Place, bundle: Any, count: int) -> tuple[float, float, float]:
+    """The milliseconds until every reader has the page, the service's peak size, and the time after a push.
+
+    Each machine has ten servers.
+    """
     statement = json.loads(base64.b64decode(bundle["dsseEnvelope"]["payload"]))
     packages = [{"purl": f"pkg:npm/p{it}@1.0.0", "archives": [{"sha512": f"{it:0128x}"}]} for it in range(100)]
     server = statement["predicate"]["servers"][0] | {"dependencies": packages}
@@ -63,7 +68,9 @@ def machines(place: Place, bundle: Any, count: int) -> tuple[float, float]:
         (place.work / f"m{index}.pub").write_bytes(key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
     (place.work / "fleet.toml").write_text("".join(f'[[reporters]]\nkey = "m{index}.pub"\n' for index in range(count)))
     with serving(place, "--policy", "fleet.toml", "--database", f"fleet-{count}.db") as (address, pid):
-        for key in keys:
+
+        def push(key: Ed25519PrivateKey) -> None:
+            statement["predicate"]["generatedAt"] = datetime.now(UTC).isoformat(timespec="milliseconds")
             digest = hashlib.sha256(key.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).digest()
             material = {"verificationMaterial": {"publicKey": {"hint": base64.b64encode(digest).decode()}}}
             request(HTTPConnection(address), "POST", "/v1/reports", signed(bundle | material, statement, key), 201)
@@ -74,7 +81,13 @@ def machines(place: Place, bundle: Any, count: int) -> tuple[float, float]:
                 list(readers.map(lambda _: view(address, "/machines"), range(READERS)))
             return (time.perf_counter() - start) * 1000
 
-        return medians(3, read_together)[0], resident_peak(pid)
+        def read_news() -> float:
+            push(keys[0])
+            return read_together()
+
+        for key in keys:
+            push(key)
+        return medians(9, read_together)[0], resident_peak(pid), medians(3, read_news)[0]
 
 
 def cold_overview(place: Place, mint: Mint, count: int) -> float:

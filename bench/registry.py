@@ -46,7 +46,8 @@ class Registry(ThreadingHTTPServer):
         integrity = f"sha512-{base64.b64encode(hashlib.sha512(self.pages[path]).digest()).decode()}"
         versions: dict[str, Any] = json.loads(self.pages.get(f"/{name}", b'{"versions": {}}'))["versions"]
         versions[version] = manifest | {"dist": {"tarball": self.url + path, "integrity": integrity}}
-        self.pages[f"/{name}"] = json.dumps({"name": name, "dist-tags": {"latest": version}, "versions": versions}).encode()
+        page = {"name": name, "dist-tags": {"latest": version}, "versions": versions}
+        self.pages[f"/{name}"] = json.dumps(page | {"time": dict.fromkeys(versions, "2026-01-01T00:00:00Z")}).encode()
 
 
 class Handler(BaseHTTPRequestHandler):

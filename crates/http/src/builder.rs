@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::{Url, redirect::Policy};
+use reqwest::{Certificate, Url, redirect::Policy};
 
 const USER_AGENT: &str = concat!("mcp-probe/", env!("CARGO_PKG_VERSION"));
 /// As many as `reqwest` follows by itself.
@@ -48,7 +48,7 @@ pub struct ClientBuilder {
 
 /// `reqwest` has two builders with the same methods and no trait between them.
 macro_rules! build {
-    ($settings:expr, $client:ty) => {{
+    ($settings:expr, $client:ty, $roots:expr) => {{
         let builder = || {
             let mut builder =
                 <$client>::builder().user_agent(USER_AGENT).redirect($settings.redirects.policy());
@@ -57,8 +57,11 @@ macro_rules! build {
             }
             if $settings.uses_proxies { builder } else { builder.no_proxy() }
         };
-        // A machine with no roots at all can still reach an http:// address.
-        builder().build().or_else(|_| builder().tls_certs_only([]).build())
+        match $roots {
+            Some(roots) => builder().tls_certs_only(Certificate::from_pem_bundle(roots)?).build(),
+            // A machine with no roots at all can still reach an http:// address.
+            None => builder().build().or_else(|_| builder().tls_certs_only([]).build()),
+        }
     }};
 }
 
@@ -77,11 +80,19 @@ impl ClientBuilder {
     }
 
     pub fn build(self) -> reqwest::Result<reqwest::Client> {
-        build!(self, reqwest::Client)
+        build!(self, reqwest::Client, None)
     }
 
     /// The client must not be built or used on a thread of an async runtime.
     pub fn build_blocking(self) -> reqwest::Result<reqwest::blocking::Client> {
-        build!(self, reqwest::blocking::Client)
+        self.build_blocking_with(None)
+    }
+
+    /// With `roots`, in PEM, it trusts those alone.
+    pub fn build_blocking_with(
+        self,
+        roots: Option<&[u8]>,
+    ) -> reqwest::Result<reqwest::blocking::Client> {
+        build!(self, reqwest::blocking::Client, roots)
     }
 }

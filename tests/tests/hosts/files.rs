@@ -97,3 +97,25 @@ fn a_plugins_file_has_its_servers_at_the_top_level() {
     machine.write("other.json", r#"{"statusLine": {"command": "date"}, "theme": {"dark": true}}"#);
     machine.host("status --file other.json -o json").never_says("statusLine");
 }
+
+#[test]
+fn a_projects_long_history_survives_an_edit_and_its_keys_stay_out_of_the_backup() {
+    let machine = Machine::with_server();
+    let key = "ghp_0123456789abcdefghijklmnopqrstuvwxyzAB";
+    let history = json!([{ "display": "é ".repeat(2000) }, { "display": format!("use {key}") }]);
+    let crm = json!({ "crm": { "command": machine.server().path, "args": ["x ".repeat(1000)] } });
+    let [a, b] = [machine.home(), machine.path("")].map(|it| it.display().to_string());
+    let projects = json!({ &a: { "history": history, "mcpServers": crm, "more": history }, &b: { "history": history } });
+    let before = format!("{:#}", json!({ "projects": projects, "mcpServers": crm }));
+    let path = machine.write(machine.home().join(".claude.json"), &before);
+
+    machine.host("attest").succeeds();
+    let report = machine.host("wrap -o json").succeeds().json();
+    let wrapped: serde_json::Value = serde_json::from_str(&machine.read(&path)).unwrap();
+    assert_eq!(wrapped["projects"][&a]["mcpServers"]["crm"]["args"][0], "exec");
+    assert_eq!(wrapped["projects"][&b], projects[&b]);
+    let backup = machine.read(report["backups"][0].as_str().unwrap());
+    assert_eq!(backup, before.replace(&format!("use {key}"), "[REDACTED]"));
+    machine.host("unwrap").succeeds();
+    assert_eq!(machine.read(&path), before);
+}

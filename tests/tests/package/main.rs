@@ -2,6 +2,7 @@
 
 mod catalog_only;
 mod code_that_runs;
+mod compile_cache;
 mod endpoints;
 mod feeds;
 mod images;
@@ -15,4 +16,5 @@ mod store;
 mod tags;
 mod trees;
 mod unpacked;
+mod unpacking;
 mod verdaccio;

@@ -1,8 +1,8 @@
 //! Machines' reports: pushed, stored, and judged by the service and by `audit`.
 
-use std::fs;
+use std::{fs, time::SystemTime};
 
-use mcp_probe_receipt::{Bundle, Lock, Sha256};
+use mcp_probe_receipt::{Bundle, Lock, Sha256, Span, Time};
 use mcp_probe_tests::{
     MockServer,
     receipts::{days_ago, key},
@@ -20,7 +20,8 @@ use crate::{
 
 on_each_database!(
     only_a_reporter_speaks_and_only_for_itself_and_only_forwards,
-    the_service_and_an_audit_judge_by_their_own_policy
+    the_service_and_an_audit_judge_by_their_own_policy,
+    the_page_shows_each_push_and_each_expiry_at_once
 );
 
 /// What a machine says of a server that it verified with `statement`, signed by `signer`.
@@ -285,4 +286,20 @@ fn an_unsigned_report_is_overruled_by_bad_news_and_hides_no_signed_one() {
     team.write("reports/a.json", impostor.to_string());
     team.write("reports/b.json", signed("ada", &report(1, &[running("crm", "ci", &crm)])));
     team.run(&["audit", "reports"]).says("revoked its dependency");
+}
+
+fn the_page_shows_each_push_and_each_expiry_at_once(team: &Team) {
+    team.set_policy(REPORTERS);
+    let (service, mut statement) = (team.serve(&[]), release("a@1.0.0", 1));
+    let shows = |text: &str| service.get("/machines").text.contains(text);
+    let end = Time::from(SystemTime::now()).plus(Span::from_secs(8));
+    statement["predicate"]["expiresAt"] = json!(end);
+    service.report(&signed("ada", &report(2, &[running("first", "ci", &statement)]))).is(201);
+    assert!(shows("first") && shows("0 verified"));
+    service.report(&signed("ada", &report(1, &[running("second", "ci", &statement)]))).is(201);
+    assert!(shows("second") && !shows("first"));
+    service.store(&[by("ci", &statement)]);
+    assert!(shows("1 verified") || end < SystemTime::now().into());
+    wait_until("the receipt has expired", || end < SystemTime::now().into());
+    assert!(shows("0 verified"));
 }

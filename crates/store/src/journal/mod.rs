@@ -140,3 +140,28 @@ fn shorten(value: &mut Value) {
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_session_follows_its_file_when_another_turns_it_over_or_it_is_deleted() {
+        let folder = tempfile::tempdir().unwrap();
+        let paths = ["earlier", "current"].map(|name| folder.path().join(name));
+        let session = || Files { paths: paths.clone(), most_bytes: 1000, open: Arc::default() };
+        let event = |server: &str| Event {
+            time: std::time::SystemTime::now().into(),
+            server: mcp_probe_receipt::Redacted::scrub(server),
+            what: Happening::StartedUnverified,
+        };
+        let (one, other) = (session(), session());
+        one.append(&event("first")).unwrap();
+        (0..100).for_each(|_| other.append(&event("other")).unwrap());
+        one.append(&event("second")).unwrap();
+        assert_eq!(one.read().pop().unwrap().server.as_str(), "second");
+        paths.iter().for_each(|path| fs::remove_file(path).unwrap());
+        one.append(&event("third")).unwrap();
+        assert_eq!(one.read().len(), 1);
+    }
+}

@@ -1,16 +1,19 @@
 //! Asks a registry for what its own client has no command for.
 
-use std::{sync::LazyLock, time::Duration};
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
 
 use mcp_probe_http::{ClientBuilder, Redirects, read_body_blocking};
+use reqwest::blocking::Client;
 
 use crate::options::Depth;
 
 pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
-
-/// One for all, since building it reads the system's roots, and it keeps its connections open.
-static CLIENT: LazyLock<reqwest::Result<reqwest::blocking::Client>> =
-    LazyLock::new(|| ClientBuilder::new(Redirects::Anywhere).build_blocking());
 
 pub(super) fn patience(depth: Depth) -> Duration {
     Duration::from_secs(if depth == Depth::Quick { 5 } else { 60 })
@@ -24,9 +27,20 @@ pub(super) fn get(
     limit: usize,
     patience: Duration,
 ) -> Result<Option<Vec<u8>>, Failure> {
+    get_trusting(None, url, authorization, accept, limit, patience)
+}
+
+/// `roots` is a file of the only authorities to trust.
+pub(super) fn get_trusting(
+    roots: Option<&Path>,
+    url: &str,
+    authorization: Option<&str>,
+    accept: &str,
+    limit: usize,
+    patience: Duration,
+) -> Result<Option<Vec<u8>>, Failure> {
     let fetch = || {
-        let client = CLIENT.as_ref().map_err(ToString::to_string)?;
-        let request = client.get(url).header("Accept", accept).timeout(patience);
+        let request = client(roots)?.get(url).header("Accept", accept).timeout(patience);
         let request =
             authorization.into_iter().fold(request, |it, login| it.header("Authorization", login));
         let response = request.send().map_err(|error| error.without_url())?;
@@ -41,6 +55,19 @@ pub(super) fn get(
     // A blocking HTTP client must not run on a thread of the caller's async runtime.
     std::thread::scope(|scope| scope.spawn(fetch).join())
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Each is kept, since building one reads its roots, and it keeps its connections open.
+fn client(roots: Option<&Path>) -> Result<Client, Failure> {
+    static CLIENTS: Mutex<BTreeMap<Option<PathBuf>, Client>> = Mutex::new(BTreeMap::new());
+    let (mut clients, key) =
+        (CLIENTS.lock().unwrap_or_else(PoisonError::into_inner), roots.map(Path::to_owned));
+    if let Some(client) = clients.get(&key) {
+        return Ok(client.clone());
+    }
+    let roots = roots.map(fs::read).transpose()?;
+    let client = ClientBuilder::new(Redirects::Anywhere).build_blocking_with(roots.as_deref())?;
+    Ok(clients.entry(key).or_insert(client).clone())
 }
 
 pub(super) fn is_forbidden(failure: &Failure) -> bool {

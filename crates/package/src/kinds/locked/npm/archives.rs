@@ -5,27 +5,29 @@ use std::{fs, io::Write as _, path::PathBuf};
 use mcp_probe_receipt::Sha512;
 use sha2::Digest as _;
 
-use super::registry::Registry;
-use crate::{kinds::locked::install_dir::InstallDir, process::npmrc::Npmrc};
+use super::{cli::Npm, registry::Registry};
+use crate::kinds::locked::install_dir::InstallDir;
 
 /// Each is held in memory, so that it cannot change between its hash and its use.
 pub(super) const ARCHIVE_BYTES: usize = 128 << 20;
 
-pub(super) struct Archives<'a> {
+pub(super) struct Archives {
     ours: PathBuf,
     of_npm: PathBuf,
-    registry: Option<Registry<'a>>,
+    registry: Option<Registry>,
 }
 
-impl<'a> Archives<'a> {
-    pub(super) fn new(install_dir: &InstallDir<'_>, settings: &'a Npmrc) -> Self {
-        Self {
+impl Archives {
+    /// `None` where npm is behind a wrapper.
+    pub(super) fn new(install_dir: &InstallDir<'_>, npm: &Npm<'_>) -> Option<Self> {
+        npm.is_plain().then(|| Self {
             ours: install_dir.invocation.store.archives(),
-            of_npm: settings
+            of_npm: npm
+                .settings()
                 .cache(install_dir.invocation.environment)
                 .join("_cacache/content-v2/sha512"),
-            registry: Registry::of(settings),
-        }
+            registry: npm.registry(),
+        })
     }
 
     /// No place is trusted: only bytes with that digest are given.

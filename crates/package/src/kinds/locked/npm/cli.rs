@@ -6,10 +6,15 @@ use std::{
     process::Command,
 };
 
+use mcp_probe_files::RealPath as _;
 use mcp_probe_receipt::wording::listed;
 use serde_json::Value;
 
-use super::{document, installed::Scripts, registry};
+use super::{
+    document,
+    installed::Scripts,
+    registry::{self, Registry},
+};
 use crate::{
     error::{At as _, Error, Result},
     files::manifests,
@@ -108,6 +113,20 @@ impl<'a> Npm<'a> {
             Some((directory.join(file), text("name")?, text("version")?))
         };
         packed.iter().map(|packed| described(packed).ok_or_else(unknown_answer)).collect()
+    }
+
+    /// Whether it is npm itself, or a version manager's link to it. A wrapper may screen what is
+    /// installed, or name another registry, so it is never passed by.
+    pub(super) fn is_plain(&self) -> bool {
+        let is_own = |real: PathBuf| {
+            ["npm-cli.js", "npm.cmd", "volta-shim"].iter().any(|it| real.ends_with(it))
+        };
+        self.program.real_path().is_ok_and(is_own)
+            || self.program.parent().is_some_and(|it| it.ends_with("shims"))
+    }
+
+    pub(super) fn registry(&self) -> Option<Registry> {
+        Registry::of(self.settings()).filter(|_| self.is_plain())
     }
 
     pub(super) fn settings(&self) -> Npmrc {

@@ -17,11 +17,11 @@ use std::{
 };
 
 use mcp_probe_files::{RealPath as _, rename};
-use mcp_probe_receipt::{Digests, Literal, Lock, LockedPackage, Sha512, Time};
+use mcp_probe_receipt::{Digests, Literal, Lock, LockedPackage, Sha256, Sha512, Time};
 use serde_json::{Value, json};
 
 pub(crate) use self::document::sha512_in;
-use self::{archives::Archives, cli::Npm, document::Document, registry::Registry};
+use self::{archives::Archives, cli::Npm, document::Document};
 pub(super) use self::{
     publication::publication,
     tarball::{purl_of, read_tarball},
@@ -34,9 +34,9 @@ use super::{
 use crate::{
     error::{At as _, Error, Result},
     files::{digests::both_digests, listing::Entry},
-    kinds::invocation::Invocation,
+    kinds::{choice::LATEST, invocation::Invocation},
     runnable::Runnable,
-    spec::{Ecosystem, Release, Request, Requirement},
+    spec::{Ecosystem, NpmRange, Release, Request, Requirement, Versions},
 };
 
 pub(super) const FORMAT: &str = "npm-lock-v3";
@@ -61,10 +61,46 @@ pub(super) fn identify(install_dir: &InstallDir<'_>) -> Result<Vec<(Literal, Dig
         install_dir.invocation.programs().find_beside(&install_dir.request.launcher, "node")?;
     let npm = Npm::new(install_dir, &node, install_dir.staging.path())?;
     let identify = |wanted: &Requirement| {
+        if let Some(found) = identify_directly(install_dir, &npm, wanted) {
+            return Ok(found);
+        }
         let (archive, version) = npm.download(&wanted.to_string())?;
         Ok((Ecosystem::Npm.purl(&wanted.name, &version), both_digests(&archive)?))
     };
     install_dir.request.roots.iter().map(identify).collect()
+}
+
+/// `None` where npm may pick another release than the one that is named.
+fn identify_directly(
+    install_dir: &InstallDir<'_>,
+    npm: &Npm<'_>,
+    wanted: &Requirement,
+) -> Option<(Literal, Digests)> {
+    let word = match &wanted.versions {
+        Versions::Latest => LATEST,
+        Versions::Tag(tag) => tag,
+        Versions::Npm(range) => {
+            Some(&range.text).filter(|it| Ecosystem::Npm.version(it).is_some())?
+        }
+        Versions::Pep440(_) => return None,
+    };
+    let release = npm.registry()?.release(&wanted.name, word)?;
+    // For a bare name, it passes over a latest that is deprecated or is not for this Node.
+    let fits = |range: &str| {
+        let node = find_node(install_dir.invocation, install_dir.request).ok();
+        NpmRange::parse(range).zip(node).is_some_and(|(range, node)| range.allows(&node.version))
+    };
+    let is_picked = !matches!(wanted.versions, Versions::Latest)
+        || (release["deprecated"].is_null()
+            && release["engines"]["npm"].is_null()
+            && release["engines"]["node"].as_str().is_none_or(fits));
+    let version = release["version"]
+        .as_str()
+        .filter(|it| is_picked && Ecosystem::Npm.version(it).is_some())?;
+    let sha512 = sha512_in(release["dist"]["integrity"].as_str()?)?;
+    let bytes = Archives::new(install_dir, npm)?.get(&wanted.name, version, sha512)?;
+    let digests = Digests { sha256: Some(Sha256::of(bytes)), sha512: Some(sha512) };
+    Some((Ecosystem::Npm.purl(&wanted.name, version), digests))
 }
 
 pub(super) fn releases(install_dir: &InstallDir<'_>, name: &str) -> Result<Vec<Release>> {
@@ -94,8 +130,9 @@ pub(super) fn tagged(
     let node =
         install_dir.invocation.programs().find_beside(&install_dir.request.launcher, "node")?;
     let npm = Npm::new(install_dir, &node, install_dir.staging.path())?;
-    if let Some(version) = Registry::of(&npm.settings()).and_then(|it| it.tagged(name, tag)) {
-        return Ok(Some(version));
+    let release = npm.registry().and_then(|it| it.release(name, tag)).unwrap_or_default();
+    if let Some(version) = release["version"].as_str() {
+        return Ok(Some(version.to_owned()));
     }
     let versions = npm.view(&format!("{name}@{tag}"), &["version"])?;
     Ok(versions.first().and_then(Value::as_str).map(str::to_owned))
@@ -107,7 +144,7 @@ pub(super) fn dates(
 ) -> Result<Vec<(String, Option<Time>)>> {
     let node = install_dir.invocation.programs().find("node", "")?;
     let npm = Npm::new(install_dir, &node, install_dir.staging.path())?;
-    let package = match Registry::of(&npm.settings()).and_then(|it| it.history(name)) {
+    let package = match npm.registry().and_then(|it| it.history(name)) {
         Some(it) => json!({ "versions": Vec::from_iter(it.versions.keys()), "time": it.time }),
         // With `name`, at least two fields are there, and npm then answers with an object.
         None => npm.view_of_package(name, &["name", "versions", "time"])?.pop().unwrap_or_default(),
@@ -198,10 +235,10 @@ impl CheckedLock for Document {
         let (files, archive) =
             (install_dir.staging.files(), install_dir.staging.path().join(ROOT_ARCHIVE));
         let npm = Npm::new(install_dir, &runtime.path, &files)?;
-        let (settings, pinned) = (npm.settings(), self.packages[&self.root_path()].sha512());
-        let archives = Archives::new(install_dir, &settings);
+        let (archives, pinned) =
+            (Archives::new(install_dir, &npm), self.packages[&self.root_path()].sha512());
         if install_dir.file.is_none() {
-            match pinned.and_then(|digest| archives.get(&self.root, &self.root_version, digest)) {
+            match archives.as_ref().and_then(|it| it.get(&self.root, &self.root_version, pinned?)) {
                 Some(bytes) => fs::write(&archive, bytes),
                 None => rename(
                     &npm.download(&format!("{}@{}", self.root, self.root_version))?.0,
@@ -216,7 +253,10 @@ impl CheckedLock for Document {
         }
         tarball::check_size(&archive)?;
         #[cfg(unix)]
-        if unpacking::install(self, runtime, &archives, (&archive, &files)).is_some() {
+        if archives
+            .and_then(|it| unpacking::install(self, runtime, &it, (&archive, &files)))
+            .is_some()
+        {
             return remove_bookkeeping(&files).map(|()| digests);
         }
         let modules = files.join("node_modules");

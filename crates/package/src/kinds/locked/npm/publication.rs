@@ -2,11 +2,7 @@
 
 use mcp_probe_receipt::{Digests, Literal, limits::PROVENANCE_BYTES};
 
-use super::{
-    cli::Npm,
-    document,
-    registry::{self, Registry},
-};
+use super::{cli::Npm, document, registry};
 use crate::{
     error::{Error, Result},
     files::digests::both_digests,
@@ -24,10 +20,11 @@ pub(in crate::kinds::locked) fn publication(
     let node = install_dir.invocation.programs().find("node", "")?;
     let npm = Npm::new(install_dir, &node, install_dir.staging.path())?;
     let spec = format!("{name}@{}", version.unwrap_or("latest"));
-    let described = match Registry::of(&npm.settings()).and_then(|it| it.release(name, version)) {
-        Some(described) => described,
-        None => npm.view(&spec, &[])?.pop().unwrap_or_default(),
-    };
+    let described =
+        match npm.registry().and_then(|it| it.whole_release(name, version.unwrap_or("latest"))) {
+            Some(described) => described,
+            None => npm.view(&spec, &[])?.pop().unwrap_or_default(),
+        };
     let version =
         described["version"].as_str().filter(|version| Ecosystem::Npm.version(version).is_some());
     let version = version.ok_or_else(|| {

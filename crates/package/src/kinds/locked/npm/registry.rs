@@ -15,13 +15,13 @@ const SHORT: &str = "application/vnd.npm.install-v1+json; q=1.0, application/jso
 const WHOLE: &str = "application/json";
 const PAGE_BYTES: usize = 64 << 20;
 /// With one of these, only npm knows how to reach the registry.
-const OF_THE_WAY: &str = "offline proxy https-proxy noproxy ca ca[] cafile local-address";
+const OF_THE_WAY: &str = "offline proxy https-proxy noproxy ca ca[] local-address";
 /// With one of these, only npm knows what it would pick.
-const OF_THE_CHOICE: &str = "before min-release-age";
+const OF_THE_CHOICE: &str = "before min-release-age tag";
 const ARCHIVE_PATIENCE: Duration = Duration::from_secs(20);
 
 /// Each `None` leaves the question to npm, which also words any error.
-pub(super) struct Registry<'a>(&'a Npmrc);
+pub(super) struct Registry(Npmrc);
 
 #[derive(Deserialize)]
 struct Releases<'a> {
@@ -38,44 +38,50 @@ pub(super) struct History {
     pub(super) time: Value,
 }
 
-impl<'a> Registry<'a> {
-    pub(super) fn of(settings: &'a Npmrc) -> Option<Self> {
-        (!has_any(settings, OF_THE_WAY)).then_some(Self(settings))
+impl Registry {
+    pub(super) fn of(settings: Npmrc) -> Option<Self> {
+        (!has_any(&settings, OF_THE_WAY)).then_some(Self(settings))
     }
 
-    /// The version that `tag` means.
-    pub(super) fn tagged(&self, name: &str, tag: &str) -> Option<String> {
-        serde_json::from_slice::<Releases<'_>>(&self.page(name, SHORT)?).ok()?.tags.remove(tag)
+    /// What an install needs to know of the release that a version or a tag means.
+    pub(super) fn release(&self, name: &str, wanted: &str) -> Option<Value> {
+        self.release_in(SHORT, name, wanted)
     }
 
     pub(super) fn history(&self, name: &str) -> Option<History> {
         serde_json::from_slice(&self.page(name, WHOLE)?).ok()
     }
 
-    /// What it says of one version, or else of the latest.
-    pub(super) fn release(&self, name: &str, version: Option<&str>) -> Option<Value> {
-        let page = self.page(name, WHOLE)?;
+    /// The same, with who published it.
+    pub(super) fn whole_release(&self, name: &str, wanted: &str) -> Option<Value> {
+        self.release_in(WHOLE, name, wanted)
+    }
+
+    fn release_in(&self, form: &str, name: &str, wanted: &str) -> Option<Value> {
+        let page = self.page(name, form)?;
         let Releases { tags, versions } = serde_json::from_slice(&page).ok()?;
         serde_json::from_str(
-            versions.get(version.or(tags.get("latest").map(String::as_str))?)?.get(),
+            versions.get(wanted).or_else(|| versions.get(tags.get(wanted)?))?.get(),
         )
         .ok()
     }
 
     /// From where most registries keep it.
     pub(super) fn archive(&self, name: &str, version: &str) -> Option<Vec<u8>> {
-        let (registry, short) = (registry_of(self.0, name), name.rsplit('/').next()?);
+        let (registry, short) = (registry_of(&self.0, name), name.rsplit('/').next()?);
         let url = format!("{registry}/{name}/-/{short}-{version}.tgz");
         self.get(&url, "*/*", ARCHIVE_BYTES, ARCHIVE_PATIENCE)
     }
 
     fn page(&self, name: &str, accept: &str) -> Option<Vec<u8>> {
-        let url = Some(page_of(self.0, name)).filter(|_| !has_any(self.0, OF_THE_CHOICE))?;
+        let url = Some(page_of(&self.0, name)).filter(|_| !has_any(&self.0, OF_THE_CHOICE))?;
         self.get(&url, accept, PAGE_BYTES, fetch::patience(Depth::Quick))
     }
 
     fn get(&self, url: &str, accept: &str, limit: usize, patience: Duration) -> Option<Vec<u8>> {
-        fetch::get(url, authorization(self.0, url).as_deref(), accept, limit, patience).ok()?
+        let (roots, login) = (self.0.path("cafile"), authorization(&self.0, url));
+        fetch::get_trusting(roots.as_deref(), url, login.as_deref(), accept, limit, patience)
+            .ok()?
     }
 }
 

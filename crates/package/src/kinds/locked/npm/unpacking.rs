@@ -32,7 +32,7 @@ const AT_ONCE: usize = 8;
 pub(super) fn install(
     document: &Document,
     on: &Runtime,
-    archives: &Archives<'_>,
+    archives: &Archives,
     (root_archive, files): (&Path, &Path),
 ) -> Option<()> {
     let paths = installed::plain_set(document, on)?;

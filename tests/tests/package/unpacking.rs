@@ -1,0 +1,158 @@
+//! A lock that we unpack ourselves gives the files that npm gives, and starts npm only to resolve.
+
+use std::{collections::BTreeMap, fs, os::unix::fs::PermissionsExt as _, path::PathBuf};
+
+use mcp_probe_tests::Machine;
+use serde_json::{Value, json};
+
+const SERVER: &str = include_str!("../../servers/data/server.js");
+
+/// With an npm behind a wrapper, which is never passed by, as `./bin/npx`.
+fn machine() -> Machine {
+    let machine = Machine::with_registry();
+    let script = format!("#!/bin/sh\nexec {} \"$@\"\n", which::which("npm").unwrap().display());
+    fs::set_permissions(machine.write("bin/npm", script), fs::Permissions::from_mode(0o755))
+        .unwrap();
+    machine
+}
+
+fn publish_server(machine: &Machine, dependencies: &Value, optional: &Value) {
+    machine.registry().publish_manifest(json!({
+        "name": "mem", "version": "1.0.0", "bin": { "mem": "server.js" },
+        "dependencies": dependencies, "optionalDependencies": optional,
+    }));
+}
+
+fn library(machine: &Machine, name: &str, more: &Value, files: &[(&str, &str)]) {
+    let mut manifest = json!({ "name": name, "version": "1.0.0" });
+    manifest.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    machine.registry().publish_files(manifest, files, None);
+}
+
+/// Each entry's mode, and its bytes or target.
+fn installed_by(machine: &Machine, launcher: &str) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
+    let _ = fs::remove_dir_all(machine.state().join("packages"));
+    machine.attest(&format!("-- {launcher} -y mem"));
+    let (copy, mut found) = (machine.copy(), BTreeMap::new());
+    let mut waiting = vec![copy.clone()];
+    while let Some(path) = waiting.pop() {
+        let metadata = path.symlink_metadata().unwrap();
+        let target = fs::read_link(&path).map(|it| it.into_os_string().into_encoded_bytes());
+        let bytes = target.or_else(|_| fs::read(&path)).unwrap_or_default();
+        if metadata.is_dir() {
+            waiting.extend(fs::read_dir(&path).unwrap().map(|it| it.unwrap().path()));
+        }
+        found.insert(
+            path.strip_prefix(&copy).unwrap().to_owned(),
+            (metadata.permissions().mode(), bytes),
+        );
+    }
+    found
+}
+
+/// The verb of each run of npm so far, from its own logs.
+fn verbs_of_npm(machine: &Machine) -> Vec<String> {
+    let logs = fs::read_dir(machine.path("npm-cache/_logs")).unwrap();
+    let texts = logs.map(|it| fs::read_to_string(it.unwrap().path()).unwrap());
+    texts
+        .map(|it| it.split("verbose argv \"").nth(1).unwrap().split('"').next().unwrap().into())
+        .collect()
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_plain_lock_is_unpacked_as_npm_would_and_without_it() {
+    let machine = machine();
+    let ignores = [
+        (".gitignore", "1"),
+        ("a/.gitignore", "2"),
+        ("a/.npmignore", "3"),
+        ("b/.npmignore", "4"),
+        ("b/.gitignore", "5"),
+    ];
+    library(&machine, "ignoring", &json!({}), &ignores);
+    library(
+        &machine,
+        "twice",
+        &json!({}),
+        &[("same.js", "first, and longer"), ("same.js", "second"), ("deep/node_modules/x.js", "")],
+    );
+    library(
+        &machine,
+        "tool",
+        &json!({ "bin": { "one": "./bin/tool.js", "two": "bin/tool.js" } }),
+        &[("bin/tool.js", "#!/usr/bin/env node\n")],
+    );
+    library(&machine, "tool", &json!({ "version": "2.0.0", "bin": "t.js" }), &[("t.js", "")]);
+    library(&machine, "nesting", &json!({ "dependencies": { "tool": "2" } }), &[]);
+    library(&machine, "for-foreign", &json!({}), &[]);
+    library(
+        &machine,
+        "foreign",
+        &json!({ "os": ["aix"], "dependencies": { "for-foreign": "1" } }),
+        &[],
+    );
+    let dependencies =
+        json!({ "ignoring": "1", "alias": "npm:twice@1", "tool": "1", "nesting": "1" });
+    publish_server(&machine, &dependencies, &json!({ "foreign": "1" }));
+
+    let ours = installed_by(&machine, "npx");
+    machine.does("verify -- npx -y mem").succeeds();
+    assert_eq!(verbs_of_npm(&machine), ["install"]);
+    assert_eq!(ours, installed_by(&machine, "./bin/npx"));
+    assert!(verbs_of_npm(&machine).contains(&"ci".to_owned()));
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn what_npm_has_rules_for_is_left_to_it() {
+    for (more, files) in [
+        (json!({ "bin": "cli.js" }), [("cli.js", "#!/usr/bin/env node\r\n1\r\n")]),
+        (json!({ "bin": { "mem": "cli.js" } }), [("cli.js", SERVER)]),
+        (json!({ "bin": "missing.js" }), [("cli.js", "")]),
+        (json!({}), [("node_modules/stray/index.js", "")]),
+        (json!({}), [("c:odd\\name.js", "")]),
+    ] {
+        let machine = machine();
+        library(&machine, "odd", &more, &files);
+        publish_server(&machine, &json!({ "odd": "1" }), &json!({}));
+        let ours = installed_by(&machine, "npx");
+        assert!(verbs_of_npm(&machine).contains(&"ci".to_owned()), "{files:?}");
+        assert_eq!(ours, installed_by(&machine, "./bin/npx"));
+    }
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_changed_download_is_fetched_again_and_gc_removes_them() {
+    let machine = machine();
+    library(&machine, "dep", &json!({}), &[("index.js", "sound")]);
+    publish_server(&machine, &json!({ "dep": "1" }), &json!({}));
+    machine.attest("-- npx -y mem");
+    let [one, other] = <[_; 2]>::try_from(machine.store("archives")).unwrap();
+    fs::copy(&one, other).unwrap();
+    fs::write(one, "cut short").unwrap();
+    fs::remove_dir_all(machine.state().join("packages/copies")).unwrap();
+    machine.npx("mem").end();
+    assert_eq!(machine.read(machine.copy().join("node_modules/dep/index.js")), "sound");
+    machine.does("gc").succeeds();
+    assert!(machine.store("archives").is_empty());
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_bare_name_means_the_release_that_npm_picks() {
+    for unfit in [json!({ "deprecated": "do not" }), json!({ "engines": { "node": ">=99" } })] {
+        let machine = machine();
+        machine.release("1.0.0");
+        let mut newer = json!({ "version": "2.0.0", "bin": { "mem": "server.js" } });
+        newer.as_object_mut().unwrap().extend(unfit.as_object().unwrap().clone());
+        library(&machine, "mem", &newer, &[("server.js", SERVER)]);
+        let name = |launcher: &str| {
+            machine.does(&format!("verify -o json -- {launcher} -y mem")).json()["subject"]["name"]
+                .clone()
+        };
+        assert_eq!(name("npx"), name("./bin/npx"));
+        machine.does("verify -- npx -y mem@latest").refuses("NO_RECEIPT");
+    }
+}
