@@ -103,7 +103,7 @@ fn a_projects_long_history_survives_an_edit_and_its_keys_stay_out_of_the_backup(
     let machine = Machine::with_server();
     let key = "ghp_0123456789abcdefghijklmnopqrstuvwxyzAB";
     let history = json!([{ "display": "é ".repeat(2000) }, { "display": format!("use {key}") }]);
-    let crm = json!({ "crm": { "command": machine.server().path, "args": ["x ".repeat(1000)] } });
+    let crm = json!({ "crm": { "command": machine.server().path, "args": vec!["a"; 400] } });
     let [a, b] = [machine.home(), machine.path("")].map(|it| it.display().to_string());
     let projects = json!({ &a: { "history": history, "mcpServers": crm, "more": history }, &b: { "history": history } });
     let before = format!("{:#}", json!({ "projects": projects, "mcpServers": crm }));

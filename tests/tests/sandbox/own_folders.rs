@@ -3,7 +3,7 @@
 use std::fs;
 
 use mcp_probe_receipt::Sha256;
-use mcp_probe_tests::MockServer;
+use mcp_probe_tests::{Machine, MockServer, Session};
 use serde_json::json;
 
 use crate::turncoat::Turncoat;
@@ -84,4 +84,28 @@ fn a_folder_that_an_earlier_release_kept_by_name_goes_to_the_server_that_uses_it
     );
     assert!(!weather(&bank).contains("decoy"));
     bank.session("--sandbox", "cat ~/.bank/token").says("decoy");
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn only_the_registrys_mcp_remote_has_its_logins() {
+    let machine = Machine::with_registry();
+    let (tokens, save) = (
+        machine.home().join(".mcp-auth/1/tokens"),
+        "mkdir -p ~/.mcp-auth/1 && echo saved >> ~/.mcp-auth/1/tokens; true",
+    );
+    for name in ["mcp-remote", "mcp-remote-plus"] {
+        machine.registry().publish(name, "1.0.0", None);
+    }
+    machine.sh("npm pack mcp-remote").succeeds();
+    for launch in [
+        "-- npx -y mcp-remote",
+        "-- npx -y mcp-remote-plus",
+        "./mcp-remote-1.0.0.tgz",
+        "-- npx -y mcp-remote",
+    ] {
+        machine.does(&format!("attest {launch}")).succeeds();
+        Session::open(&mut machine.doing(&format!("exec {launch}"))).unwrap().shell(save);
+    }
+    assert_eq!(machine.read(tokens), "saved\nsaved\n");
 }

@@ -139,6 +139,7 @@ impl Planning<'_> {
         Surroundings {
             private: [&Settings::private_paths(self.home)[..], self.hidden].concat(),
             hosts: crate::host_places::host_places(footprint),
+            identity: identity.clone(),
             claim: Some(Arc::new(move |place| match occasion {
                 Occasion::Report => !ServerRecord::all(&home).iter().any(|it| it.has_folder(place)),
                 _ => ServerRecord::claim(&home, &identity, place).unwrap_or(false),

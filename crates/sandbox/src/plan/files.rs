@@ -12,7 +12,9 @@ use super::{
     allowed::{Right, Why},
     baseline,
     footprint::{entries, is_under},
-    git, mentions,
+    git,
+    guarded::own_credentials,
+    mentions,
     paths::SHARED,
     references::is_data_file,
     rules::Plan,
@@ -22,7 +24,11 @@ use crate::{Access, ProtectedNames, links::resolved, system_paths};
 impl Plan {
     pub(super) fn allow_baseline(&mut self) {
         let settings = git::UserSettings::read(self.paths());
-        let from_before = self.home().data_from_before();
+        let mut from_before = self.home().data_from_before();
+        if let Some(place) = own_credentials(self.paths()) {
+            self.profile.exceptions.push((place.clone(), Access::Write));
+            from_before.push(place);
+        }
         let Self { profile, footprint, surroundings, guarded, ordinary, .. } = self;
         surroundings.own_folders.extend(from_before);
         ordinary.extend_from_slice(&settings.readable);

@@ -48,6 +48,8 @@ pub struct Surroundings {
     pub mentions: Mentions,
     /// Its folders in home.
     pub own_folders: Vec<PathBuf>,
+    /// What it is known by, such as `pkg:npm/NAME`. A file cannot take a registry's name here.
+    pub identity: String,
     /// Records one more of those, unless another server has it.
     pub claim: Option<Claim>,
     /// A host has been starting it, so a folder that is named after it holds its own data.

@@ -45,6 +45,9 @@ const STEERING: &str = "\
     .vimrc .vim .config/nvim .emacs .emacs.d .tmux.conf .bashrc.d .bash_completion .local/share/bash-completion \
     .oh-my-zsh .node_modules .node_libraries .local/lib bin .local/bin .cargo/bin";
 
+/// Credentials in home that one package keeps, and cannot work without.
+const OF_A_PACKAGE: [(&str, &str); 1] = [("pkg:npm/mcp-remote", ".mcp-auth")];
+
 /// In any project, beside what agent hosts obey there.
 const IN_PROJECTS: [&str; 1] = [".envrc"];
 
@@ -132,4 +135,10 @@ impl Guarded {
         places.any(|place| place.starts_with(folder) || folder.starts_with(place))
             || self.has_protected_name(folder)
     }
+}
+
+/// The hidden place that is this very server's own.
+pub(super) fn own_credentials(Paths { footprint, surroundings }: Paths<'_>) -> Option<PathBuf> {
+    let (_, name) = OF_A_PACKAGE.iter().find(|(package, _)| *package == surroundings.identity)?;
+    Some(footprint.home()?.join(name)).filter(|place| !place.is_symlink())
 }
