@@ -10,8 +10,6 @@ use serde_json::value::RawValue;
 
 use super::host::Host;
 
-const SMALLEST_PART: usize = 1 << 10;
-
 /// Where the parts lie in the whole text.
 pub(super) struct Bulk {
     parts: Vec<Range<usize>>,
@@ -27,14 +25,13 @@ impl Bulk {
         let members = |text| serde_json::from_str::<Members<'_>>(text).unwrap_or_default();
         let projects = host.projects_key.and_then(|key| members(text).remove(key));
         let projects = projects.into_iter().flat_map(|it| members(it.get()).into_values());
-        let mut parts = Vec::from_iter(
-            projects.flat_map(|project| members(project.get())).filter_map(|(key, value)| {
-                let (value, is_about_servers) = (value.get(), key.to_lowercase().contains("mcp"));
-                let start = value.as_ptr().addr() - text.as_ptr().addr();
-                let is_bulk = value.len() >= SMALLEST_PART && value.starts_with(['[', '{']);
-                (is_bulk && !is_about_servers).then_some(start..start + value.len())
-            }),
-        );
+        let histories =
+            projects.filter_map(|project| Some(members(project.get()).remove("history")?.get()));
+        let place = |part: &str| {
+            let start = part.as_ptr().addr() - text.as_ptr().addr();
+            start..start + part.len()
+        };
+        let mut parts = Vec::from_iter(histories.filter(|it| it.starts_with('[')).map(place));
         parts.sort_by_key(|part| part.start);
         // No text holds the digest of the rest of itself.
         let mark = format!("\"{:.32}\"", Sha256::of(between(text, &parts).concat()));
@@ -47,13 +44,13 @@ impl Bulk {
         &self,
         marked: &str,
         whole: &str,
-        change: impl Fn(&str) -> Option<String>,
+        change: impl Fn(&str) -> String,
     ) -> Option<String> {
         let mut pieces = marked.split(&self.mark);
         let size = marked.len() + self.parts.iter().map(Range::len).sum::<usize>();
         let mut text = String::with_capacity(size) + pieces.next()?;
         for part in &self.parts {
-            text.extend([&change(whole.get(part.clone())?)?, pieces.next()?]);
+            text.extend([&change(whole.get(part.clone())?), pieces.next()?]);
         }
         pieces.next().is_none().then_some(text)
     }

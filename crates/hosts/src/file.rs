@@ -317,10 +317,16 @@ impl ConfigFile {
         check_writable(&self.origin.path)?;
         let (path, encoding) = (&self.origin.path, self.saved.encoding);
         let masked = |text: &str| without_keys(text, self.origin.host.syntax);
-        let old =
-            masked(&self.unedited).and_then(|it| self.bulk.restored(&it, &self.saved.text, masked));
-        let backup =
-            backups.keep(self.origin.host.id, path, &encoding.encode(old.unwrap_or_default()))?;
+        // A history with half an emoji in it cannot be searched for keys, so the backup goes without it.
+        let masked_part = |part: &str| masked(part).unwrap_or_else(|| "[]".into());
+        let unsafe_edit = || Error::Invalid(path.clone(), UNSAFE.into());
+        let old = masked(&self.unedited)
+            .and_then(|it| self.bulk.restored(&it, &self.saved.text, masked_part));
+        let backup = backups.keep(
+            self.origin.host.id,
+            path,
+            &encoding.encode(old.ok_or_else(unsafe_edit)?),
+        )?;
         path.canonicalize()
             .iter()
             .filter_map(|real| real.parent())
@@ -331,8 +337,10 @@ impl ConfigFile {
             let why = "its host wrote to it just now, so it was not changed; run the command again";
             return Err(Error::Invalid(path.clone(), why.into()));
         }
-        let text = self.bulk.restored(&self.text, &self.saved.text, |part| Some(part.to_owned()));
-        let text = text.ok_or_else(|| Error::Invalid(path.clone(), UNSAFE.into()))?;
+        let text = self
+            .bulk
+            .restored(&self.text, &self.saved.text, str::to_owned)
+            .ok_or_else(unsafe_edit)?;
         files::replace(path, &encoding.encode(text), Access::OwnerOnly)?;
         Ok(Some(backup))
     }

@@ -119,3 +119,22 @@ fn a_projects_long_history_survives_an_edit_and_its_keys_stay_out_of_the_backup(
     machine.host("unwrap").succeeds();
     assert_eq!(machine.read(&path), before);
 }
+
+#[test]
+fn a_history_with_half_an_emoji_is_left_out_of_the_backup_and_stays_in_the_config() {
+    let machine = Machine::with_server();
+    let (crm, env) = (
+        json!({ "crm": { "command": machine.server().path } }),
+        json!({ "MY_PASSWORD": "hunter2", "N": vec![1; 900] }),
+    );
+    let history = r#"[{"display": "cut \ud83d"}]"#;
+    let before = format!(
+        r#"{{"projects": {{"/a": {{"history": {history}, "env": {env}}}}}, "mcpServers": {crm}}}"#
+    );
+    let path = machine.write(machine.home().join(".claude.json"), &before);
+    machine.host("attest").succeeds();
+    let report = machine.host("wrap -o json").succeeds().json();
+    let backup = machine.read(report["backups"][0].as_str().unwrap());
+    assert_eq!(backup, before.replace(history, "[]").replace("hunter2", "[REDACTED]"));
+    assert!(machine.read(&path).contains(history));
+}

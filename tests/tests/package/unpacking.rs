@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs, os::unix::fs::PermissionsExt as _, path::PathBuf};
 
-use mcp_probe_tests::Machine;
+use mcp_probe_tests::{Machine, Registry};
 use serde_json::{Value, json};
 
 const SERVER: &str = include_str!("../../servers/data/server.js");
@@ -71,12 +71,7 @@ fn a_plain_lock_is_unpacked_as_npm_would_and_without_it() {
         ("b/.gitignore", "5"),
     ];
     library(&machine, "ignoring", &json!({}), &ignores);
-    library(
-        &machine,
-        "twice",
-        &json!({}),
-        &[("same.js", "first, and longer"), ("same.js", "second"), ("deep/node_modules/x.js", "")],
-    );
+    library(&machine, "aliased", &json!({}), &[("empty.js", ""), ("deep/node_modules/x.js", "")]);
     library(
         &machine,
         "tool",
@@ -93,7 +88,7 @@ fn a_plain_lock_is_unpacked_as_npm_would_and_without_it() {
         &[],
     );
     let dependencies =
-        json!({ "ignoring": "1", "alias": "npm:twice@1", "tool": "1", "nesting": "1" });
+        json!({ "ignoring": "1", "alias": "npm:aliased@1", "tool": "1", "nesting": "1" });
     publish_server(&machine, &dependencies, &json!({ "foreign": "1" }));
 
     let ours = installed_by(&machine, "npx");
@@ -111,6 +106,7 @@ fn what_npm_has_rules_for_is_left_to_it() {
         (json!({ "bin": { "mem": "cli.js" } }), [("cli.js", SERVER)]),
         (json!({ "bin": "missing.js" }), [("cli.js", "")]),
         (json!({}), [("node_modules/stray/index.js", "")]),
+        (json!({}), [("package.json", "{}")]),
         (json!({}), [("c:odd\\name.js", "")]),
     ] {
         let machine = machine();
@@ -142,7 +138,11 @@ fn a_changed_download_is_fetched_again_and_gc_removes_them() {
 #[test]
 #[ignore = "needs npm"]
 fn a_bare_name_means_the_release_that_npm_picks() {
-    for unfit in [json!({ "deprecated": "do not" }), json!({ "engines": { "node": ">=99" } })] {
+    for unfit in [
+        json!({ "deprecated": "do not" }),
+        json!({ "engines": { "node": ">=99" } }),
+        json!({ "engines": { "node": [">=99"] } }),
+    ] {
         let machine = machine();
         machine.release("1.0.0");
         let mut newer = json!({ "version": "2.0.0", "bin": { "mem": "server.js" } });
@@ -154,5 +154,53 @@ fn a_bare_name_means_the_release_that_npm_picks() {
         };
         assert_eq!(name("npx"), name("./bin/npx"));
         machine.does("verify -- npx -y mem@latest").refuses("NO_RECEIPT");
+    }
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn an_optional_package_that_npm_would_leave_out_gets_no_receipt_that_only_we_can_start() {
+    let machine = machine();
+    library(&machine, "extra", &json!({ "engines": { "npm": ">=99" } }), &[]);
+    publish_server(&machine, &json!({}), &json!({ "extra": "1" }));
+    machine.does("attest -- npx -y mem").says("npm left out pkg:npm/extra");
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_registry_that_any_of_npms_files_names_is_the_one_that_is_signed() {
+    let private = Registry::start();
+    private.publish("mem", "1.0.0", None);
+    for way in ["prefix", "PREFIX", "scope"] {
+        let mut machine = machine();
+        machine.registry().publish("mem", "9.0.0", None);
+        let global = format!("scope=@acme\n@acme:registry={}", private.url);
+        let prefix =
+            machine.write("global/etc/npmrc", &global).ancestors().nth(2).unwrap().to_owned();
+        match way {
+            "prefix" => drop(
+                machine
+                    .write(machine.home().join(".npmrc"), format!("prefix={}", prefix.display())),
+            ),
+            "PREFIX" => machine.set("PREFIX", prefix),
+            _ => drop(machine.write(machine.home().join(".npmrc"), global)),
+        }
+        machine.sh("npm view mem version").says("1.0.0");
+        machine.attest("-- npx -y mem").says("mem@1.0.0");
+        machine.does("verify -- npx -y mem").succeeds().says("mem@1.0.0");
+    }
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_checkout_cannot_lead_npm_to_settings_of_its_own() {
+    let machine = machine();
+    machine.registry().publish("mem", "1.0.0", None);
+    machine.write("package.json", "{}");
+    machine.write("own/etc/npmrc", format!("logs-dir={}", machine.path("obeyed").display()));
+    for line in ["globalconfig=own/etc/npmrc", "prefix=own"] {
+        machine.write(".npmrc", line);
+        machine.attest("-- npx -y mem");
+        assert!(!machine.path("obeyed").exists(), "{line}");
     }
 }

@@ -134,17 +134,10 @@ impl Relay {
         let relay = Arc::clone(self);
         thread::Builder::new().spawn(move || {
             for step in steps {
-                let (queued, mut notices, stop) = relay.judge(step);
-                // The host does not wait for a call to be logged.
-                let calls = Vec::from_iter(
-                    notices.extract_if(.., |it| !stop && matches!(it, Notice::Call(_))),
-                );
-                relay.conclude(notices, stop);
-                if queued.1 {
+                if relay.apply(step).1 {
                     relay.to_server.flush_later();
                 }
                 relay.flush_to_host();
-                relay.conclude(calls, false);
             }
             relay.progress.send_modify(|progress| progress.server_left = true);
         })?;
@@ -199,33 +192,23 @@ impl Relay {
         self.to_server.close();
     }
 
+    /// Queues under the filter's lock, so that lines leave in the order in which they were judged.
     /// Says whether there is something for the host, and for the server.
     fn apply(&self, step: impl FnOnce(&mut Filter<Allowed>) -> Effects) -> (bool, bool) {
-        let (queued, notices, stop) = self.judge(step);
-        self.conclude(notices, stop);
-        queued
-    }
-
-    /// Queues under the filter's lock, so that lines leave in the order in which they were judged.
-    fn judge(
-        &self,
-        step: impl FnOnce(&mut Filter<Allowed>) -> Effects,
-    ) -> ((bool, bool), Vec<Notice>, bool) {
         let mut filter = lock(&self.filter);
         let Effects { to_host, to_server, notices, widenings, stop } = step(&mut filter);
         // Before the server hears of the call or the root.
         if let Some(widen) = &self.widen {
             widenings.into_iter().for_each(widen);
         }
-        ((self.to_host.queue(to_host), self.to_server.queue(to_server)), notices, stop)
-    }
-
-    fn conclude(&self, notices: Vec<Notice>, stop: bool) {
+        let queued = (self.to_host.queue(to_host), self.to_server.queue(to_server));
+        drop(filter);
         notices.into_iter().for_each(&*self.notify);
         if stop {
             self.flush_to_host();
             self.progress.send_modify(|progress| progress.stopped = true);
         }
+        queued
     }
 
     fn flush_to_host(&self) {

@@ -17,6 +17,7 @@ pub(crate) struct Npmrc {
     cwd: PathBuf,
     /// Where global packages go.
     pub(crate) prefix: PathBuf,
+    pub(crate) global_file: PathBuf,
 }
 
 /// The folder whose `.npmrc` npm takes for the project's.
@@ -27,13 +28,17 @@ pub(crate) fn project_of(cwd: &Path) -> &Path {
 }
 
 impl Npmrc {
-    /// Flags come first, then variables, and the project's, the user's and the global file.
+    /// Flags come first, then variables, and the project's, the user's, the global and npm's own file.
     pub(crate) fn read(environment: &Environment, flags: &[Flag], node: &Path) -> Self {
-        let node = node.real_path().unwrap_or_else(|_| node.to_owned());
+        let (builtin, node) =
+            (builtin_file(environment, node), node.real_path().unwrap_or_else(|_| node.to_owned()));
         let beside_node = node.ancestors().nth(if cfg!(windows) { 1 } else { 2 });
         let usual_prefix = environment.get("APPDATA").filter(|_| cfg!(windows));
         let usual_prefix = usual_prefix.map(|folder| Path::new(&folder).join("npm"));
+        let usual_prefix =
+            usual_prefix.or(environment.get("PREFIX").filter(|it| !it.is_empty()).map(Into::into));
         let mut settings = Self {
+            global_file: PathBuf::new(),
             values: HashMap::new(),
             home: environment.home(),
             cwd: environment.cwd.clone(),
@@ -50,13 +55,25 @@ impl Npmrc {
                 None => {}
             }
         }
+        let given = settings.values.clone();
         settings.add_file(environment, &project_of(&environment.cwd).join(".npmrc"));
+        // A checkout must not lead npm to a file of its own, which could name programs.
+        settings.values.retain(|key, _| {
+            given.contains_key(key)
+                || !["prefix", "userconfig", "globalconfig"].contains(&key.as_str())
+        });
         let own = settings.path("userconfig").unwrap_or_else(|| settings.home.join(".npmrc"));
         settings.add_file(environment, &own);
+        // npm's own file comes last, but can say where the global one is, as Homebrew's does.
+        let nearer = settings.values.clone();
+        builtin.iter().for_each(|file| settings.add_file(environment, file));
         settings.prefix = settings.path("prefix").unwrap_or(settings.prefix);
-        let global = settings.path("globalconfig");
-        settings
-            .add_file(environment, &global.unwrap_or_else(|| settings.prefix.join("etc/npmrc")));
+        settings.global_file =
+            settings.path("globalconfig").unwrap_or_else(|| settings.prefix.join("etc/npmrc"));
+        settings.values = nearer;
+        for file in [settings.global_file.clone()].into_iter().chain(builtin) {
+            settings.add_file(environment, &file);
+        }
         settings
     }
 
@@ -97,6 +114,15 @@ impl Npmrc {
             self.add(&expanded(key.trim(), environment), &expanded(value, environment));
         }
     }
+}
+
+fn builtin_file(environment: &Environment, node: &Path) -> Option<PathBuf> {
+    let folders = node.parent().map(Path::to_owned).into_iter().chain(environment.path());
+    let npm = folders.flat_map(|it| it.join("npm").real_path()).next()?;
+    npm.ancestors()
+        .nth(2)
+        .filter(|_| npm.ends_with("bin/npm-cli.js"))
+        .map(|root| root.join("npmrc"))
 }
 
 /// `npm_config__auth` keeps its first underscore.

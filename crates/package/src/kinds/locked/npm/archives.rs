@@ -5,11 +5,11 @@ use std::{fs, io::Write as _, path::PathBuf};
 use mcp_probe_receipt::Sha512;
 use sha2::Digest as _;
 
-use super::{cli::Npm, registry::Registry};
+use super::{
+    cli::Npm,
+    registry::{ARCHIVE_BYTES, Registry},
+};
 use crate::kinds::locked::install_dir::InstallDir;
-
-/// Each is held in memory, so that it cannot change between its hash and its use.
-pub(super) const ARCHIVE_BYTES: usize = 128 << 20;
 
 pub(super) struct Archives {
     ours: PathBuf,

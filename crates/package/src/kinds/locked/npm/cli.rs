@@ -57,7 +57,7 @@ const PROJECT_KEYS: &[&str] = &[
     "noproxy",
 ];
 
-const PATH_KEYS: [&str; 4] = ["cafile", "cache", "userconfig", "globalconfig"];
+const PATH_KEYS: [&str; 3] = ["cafile", "cache", "userconfig"];
 
 const REGISTRY_HINT: &str =
     "check the name, the network and your npm registry settings (npm view NAME)";
@@ -232,6 +232,8 @@ impl<'a> Npm<'a> {
             PATH_KEYS.iter().filter(is_relative).filter_map(|key| Some((key, settings.path(key)?)));
         npm.args(FIXED.split_whitespace()).args(given.iter().map(Flag::joined));
         npm.args(paths.map(|(key, path)| format!("--{key}={}", path.display())));
+        // Our prefix would move it, and a scope's registry with it. With no file, npm reads none.
+        npm.arg(format!("--globalconfig={}", settings.global_file.display()));
         // Preparing a git dependency runs its code. Older releases ignore this variable.
         npm.arg("--ignore-scripts=true").env("npm_config_allow_git", "none");
         npm

@@ -106,9 +106,13 @@ pub(super) fn plain_set<'a>(document: &'a Document, on: &Runtime) -> Option<BTre
         let names = package.dependencies.keys().chain(package.optional_dependencies.keys());
         names.filter_map(|name| document.resolve(path, name))
     }));
+    let has_odd_engines = |it: &Package| {
+        !it.engines["npm"].is_null()
+            || !(it.engines["node"].is_null() || it.engines["node"].is_string())
+    };
     let is_plain = |(path, package): (&String, &Package)| {
         let is_clear = match needed.contains(path.as_str()) {
-            true => is_for_platform(package, on),
+            true => is_for_platform(package, on) && !(package.optional && has_odd_engines(package)),
             false => {
                 package.optional
                     && (!is_for_platform(package, on) || for_those.contains(path.as_str()))

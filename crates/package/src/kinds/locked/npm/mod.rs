@@ -93,7 +93,8 @@ fn identify_directly(
     let is_picked = !matches!(wanted.versions, Versions::Latest)
         || (release["deprecated"].is_null()
             && release["engines"]["npm"].is_null()
-            && release["engines"]["node"].as_str().is_none_or(fits));
+            && (release["engines"]["node"].is_null()
+                || release["engines"]["node"].as_str().is_some_and(fits)));
     let version = release["version"]
         .as_str()
         .filter(|it| is_picked && Ecosystem::Npm.version(it).is_some())?;

@@ -6,7 +6,6 @@ use base64::{Engine as _, engine::general_purpose::STANDARD};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 
-use super::archives::ARCHIVE_BYTES;
 use crate::{kinds::locked::fetch, options::Depth, process::npmrc::Npmrc};
 
 const PUBLIC: &str = "https://registry.npmjs.org";
@@ -15,9 +14,11 @@ const SHORT: &str = "application/vnd.npm.install-v1+json; q=1.0, application/jso
 const WHOLE: &str = "application/json";
 const PAGE_BYTES: usize = 64 << 20;
 /// With one of these, only npm knows how to reach the registry.
-const OF_THE_WAY: &str = "offline proxy https-proxy noproxy ca ca[] local-address";
+const OF_THE_WAY: &str = "offline proxy https-proxy noproxy ca ca[] local-address scope";
 /// With one of these, only npm knows what it would pick.
 const OF_THE_CHOICE: &str = "before min-release-age tag";
+/// An archive is held in memory, so that it cannot change between its hash and its use.
+pub(super) const ARCHIVE_BYTES: usize = 128 << 20;
 const ARCHIVE_PATIENCE: Duration = Duration::from_secs(20);
 
 /// Each `None` leaves the question to npm, which also words any error.

@@ -27,6 +27,8 @@ use crate::{
 
 /// Most of the time goes in waiting for the registry.
 const AT_ONCE: usize = 8;
+/// npm takes an archive that grows much more than this for a bomb.
+const MOST_GROWTH: u64 = 100;
 
 /// `None` leaves the install to npm. A part of it may be in `files` by then.
 pub(super) fn install(
@@ -51,28 +53,35 @@ pub(super) fn install(
 }
 
 fn unpack(archive: &[u8], package: &Path, budget: &Budget) -> Option<()> {
+    let mut room = MOST_GROWTH * archive.len() as u64;
     let mut archive = tar::Archive::new(GzDecoder::new(archive));
-    let [mut folders, mut written, mut own_ignores] = [(); 3].map(|()| BTreeSet::new());
+    let [mut folders, mut seen] = [(); 2].map(|()| BTreeSet::new());
+    let mut only_top = None;
     for member in archive.entries().ok()? {
         let mut member = member.ok()?;
-        match member.header().entry_type() {
-            EntryType::Regular => budget.spend(member.size(), package).ok()?,
-            EntryType::Directory | EntryType::Link | EntryType::Symlink => continue,
+        match (member.header().entry_type(), member.link_name_bytes().is_some(), member.size()) {
+            (EntryType::Regular, false, size) => {
+                budget.spend(size, package).ok()?;
+                room = room.checked_sub(size)?;
+            }
+            (EntryType::Directory, false, 0) | (EntryType::Link | EntryType::Symlink, true, 0) => {
+                continue;
+            }
             _ => return None,
         }
         let whole = String::from_utf8(member.path_bytes().into_owned()).ok()?;
-        let shipped = whole.split_once('/').filter(|_| is_plain(&whole))?.1;
-        let is_gits = Path::new(shipped).ends_with(".gitignore");
-        let path = match is_gits {
-            true => package.join(shipped).with_file_name(".npmignore"),
-            false => package.join(shipped),
-        };
-        if is_gits && own_ignores.contains(&path) {
-            continue;
-        } else if !is_gits && path.ends_with(".npmignore") {
-            own_ignores.insert(path.clone());
-        }
-        if !written.insert(path.clone()) {
+        let (top, shipped) = whole.split_once('/').filter(|_| is_plain(&whole))?;
+        let mut path = package.join(shipped);
+        (only_top.get_or_insert_with(|| top.to_owned()) == top && seen.insert(path.clone()))
+            .then_some(())?;
+        // A folder's `.gitignore` becomes its `.npmignore`, unless it ships one.
+        if path.ends_with(".gitignore") {
+            path.set_file_name(".npmignore");
+            if seen.contains(&path) {
+                continue;
+            }
+        } else if path.ends_with(".npmignore") && seen.contains(&path.with_file_name(".gitignore"))
+        {
             fs::remove_file(&path).ok()?;
         }
         if folders.insert(path.parent()?.to_owned()) {
@@ -87,7 +96,7 @@ fn unpack(archive: &[u8], package: &Path, budget: &Budget) -> Option<()> {
     let mut rest = io::BufReader::new(archive.into_inner());
     let is_all = io::Read::bytes(&mut rest).all(|byte| byte.is_ok_and(|it| it == 0));
     let is_all = is_all && rest.into_inner().into_inner().is_empty();
-    (is_all && written.contains(&package.join("package.json"))).then_some(())
+    (is_all && seen.contains(&package.join("package.json"))).then_some(())
 }
 
 fn is_plain(path: &str) -> bool {
