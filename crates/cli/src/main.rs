@@ -10,7 +10,19 @@ use mcp_probe_tasks::Ending;
 
 use self::render::output;
 
+/// Once glibc has freed one large buffer it keeps all later ones, and a large config costs a copy more.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code)]
+fn give_large_buffers_back() {
+    for limit in [libc::M_MMAP_THRESHOLD, libc::M_TRIM_THRESHOLD] {
+        // SAFETY: it only sets a number, and no other thread has started.
+        unsafe { libc::mallopt(limit, 8 << 20) };
+    }
+}
+
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    give_large_buffers_back();
     mcp_probe_package::report_progress_to(|text| {
         // A package is installed for its probe, for its review and for its start.
         static SAID: Mutex<BTreeSet<Redacted>> = Mutex::new(BTreeSet::new());

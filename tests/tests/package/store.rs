@@ -82,7 +82,10 @@ fn a_kill_in_mid_install_and_then_twenty_starts_at_once_leave_one_sound_copy() {
     mcp_probe_tests::cut_network!();
     let (registry, author) = attested(large_server());
     let host = registry.machine().trusting(&author);
-    let installing = Background::start(host.line(EXEC).stderr(Stdio::null()));
+    // This setting leaves the install to npm, which is slow enough to be caught in the middle.
+    let installing = Background::start(
+        host.line(EXEC).env("npm_config_noproxy", "localhost").stderr(Stdio::null()),
+    );
     let has_begun =
         |staged: &std::path::PathBuf| staged.join("copy/files/package-lock.json").exists();
     wait_until("npm is installing", || host.store("staging").iter().any(has_begun));

@@ -204,3 +204,30 @@ fn a_checkout_cannot_lead_npm_to_settings_of_its_own() {
         assert!(!machine.path("obeyed").exists(), "{line}");
     }
 }
+
+#[test]
+#[ignore = "needs npm"]
+fn npms_cache_serves_a_release_only_under_its_own_name() {
+    let machine = machine();
+    for name in ["dep", "other"] {
+        library(&machine, name, &json!({}), &[("index.js", name)]);
+    }
+    publish_server(&machine, &json!({ "dep": "1", "other": "1" }), &json!({}));
+    machine.sh("npm cache add mem dep other").succeeds();
+    machine.attest("-- npx -y mem");
+    assert!(machine.store("archives").is_empty() && !verbs_of_npm(&machine).contains(&"ci".into()));
+
+    let mut statement = machine.statement();
+    let lock = &mut statement["predicate"]["lock"];
+    let mut document: Value = serde_json::from_str(lock["document"].as_str().unwrap()).unwrap();
+    document["packages"]["node_modules/dep"]["integrity"] =
+        document["packages"]["node_modules/other"]["integrity"].clone();
+    lock["document"] = document.to_string().into();
+    for key in ["archives", "files"] {
+        lock["packages"][0][key] = lock["packages"][2][key].clone();
+    }
+    machine
+        .does(&format!("exec {} -- npx -y mem", machine.resigned(&statement)))
+        .refuses("SUBJECT_MISMATCH")
+        .says("installing");
+}

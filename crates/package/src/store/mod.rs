@@ -167,7 +167,7 @@ impl<'a> Store<'a> {
         self.root.join("bytecode").join(format!("{tree:.32}"))
     }
 
-    /// Downloads that packages share, each named by its digest.
+    /// Downloads that packages share, each named for its address.
     pub(crate) fn archives(self) -> PathBuf {
         self.root.join("archives")
     }

@@ -29,9 +29,12 @@ fn keeps_its_tools(launch: &str, tool: &str, arguments: Value) {
         tools
     };
     // Its own cache, so that a launcher leaves nothing in the shared one.
-    let bare = visit(
-        machine.program(&launch[0]).args(&launch[1..]).env("UV_CACHE_DIR", machine.path("uv")),
-    );
+    let (npm, packages) =
+        (machine.path("npm"), mcp_probe_tests::outside::installed("offline/npm/_cacache"));
+    std::fs::create_dir(&npm).unwrap();
+    std::os::unix::fs::symlink(packages, npm.join("_cacache")).unwrap();
+    let caches = [("UV_CACHE_DIR", machine.path("uv")), ("npm_config_cache", npm)];
+    let bare = visit(machine.program(&launch[0]).args(&launch[1..]).envs(caches));
     let mut attest = machine.command(&["attest", "--sandbox", "-o", "json"]);
     run(attest.args(PATIENT).arg("--").args(&launch).env("TZ", "UTC"))
         .succeeds()

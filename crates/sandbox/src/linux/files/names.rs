@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    ffi::OsString,
     fs,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
@@ -25,6 +26,8 @@ const MOST_ENTRIES_SEARCHED: usize = 2_000;
 pub(super) struct Names {
     given: ProtectedNames,
     folded: Vec<PathBuf>,
+    /// Every part of those. Most paths have none, which is quick to see.
+    parts: HashSet<OsString>,
     /// Those of the granted folders, which may point into each other.
     from_the_start: Vec<Pointers>,
     by_repository: Mutex<HashMap<PathBuf, (Instant, Arc<Pointers>)>>,
@@ -48,6 +51,7 @@ impl Names {
         Self {
             given: given.clone(),
             folded: given.names.iter().map(|name| folded(name)).collect(),
+            parts: given.names.iter().flatten().map(|part| folded_name(part).into()).collect(),
             from_the_start: roots.into_iter().map(|root| Pointers::of(root, given)).collect(),
             by_repository: Mutex::default(),
         }
@@ -105,6 +109,7 @@ impl Names {
         change: Change,
         is_opened: impl Fn(&Path) -> bool,
     ) -> Option<PathBuf> {
+        folded.iter().find(|part| self.parts.contains(*part))?;
         let is_link = matches!(change, Change::Make(Kind::Symlink(_)));
         path.ancestors().zip(folded.ancestors()).find_map(|(place, folded)| {
             // A link named `.vscode` would bring its own `tasks.json`.

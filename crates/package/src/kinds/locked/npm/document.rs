@@ -239,7 +239,7 @@ impl Document {
     }
 }
 
-fn integrity(digest: Sha512) -> String {
+pub(super) fn integrity(digest: Sha512) -> String {
     format!("sha512-{}", STANDARD.encode(digest.0))
 }
 

@@ -67,11 +67,8 @@ impl Registry {
         .ok()
     }
 
-    /// From where most registries keep it.
-    pub(super) fn archive(&self, name: &str, version: &str) -> Option<Vec<u8>> {
-        let (registry, short) = (registry_of(&self.0, name), name.rsplit('/').next()?);
-        let url = format!("{registry}/{name}/-/{short}-{version}.tgz");
-        self.get(&url, "*/*", ARCHIVE_BYTES, ARCHIVE_PATIENCE)
+    pub(super) fn archive(&self, url: &str) -> Option<Vec<u8>> {
+        self.get(url, "*/*", ARCHIVE_BYTES, ARCHIVE_PATIENCE)
     }
 
     fn page(&self, name: &str, accept: &str) -> Option<Vec<u8>> {
@@ -88,6 +85,12 @@ impl Registry {
 
 fn has_any(settings: &Npmrc, keys: &str) -> bool {
     keys.split(' ').any(|key| settings.get(key).is_some_and(|it| it != "false"))
+}
+
+/// Where most registries keep it.
+pub(super) fn archive_of(settings: &Npmrc, name: &str, version: &str) -> String {
+    let short = name.rsplit('/').next().unwrap_or(name);
+    format!("{}/{name}/-/{short}-{version}.tgz", registry_of(settings, name))
 }
 
 fn page_of(settings: &Npmrc, name: &str) -> String {
