@@ -17,7 +17,7 @@ use mcp_probe_review::{
 use crate::{
     Service,
     database::{Filter, Slot, Unavailable},
-    reports::Audit,
+    reports::{Audit, Counts},
     runtime::{now, off_thread},
 };
 
@@ -34,7 +34,7 @@ impl Service {
     }
 
     /// Its servers are in order: those that need attention first. Its findings are only what it may be missing.
-    pub(crate) async fn audit_machines(&self) -> Result<Arc<Report>, Unavailable> {
+    pub(crate) async fn audit_machines(&self) -> Result<(Arc<Report>, Counts), Unavailable> {
         let (settings, tally) = (self.trust.settings(), self.database.tally().await?);
         // The guard goes along to each thread, since the work outlives a client that hangs up.
         let mut reports = Arc::clone(&self.reports).lock_owned().await;
@@ -42,7 +42,7 @@ impl Service {
             .audit
             .take_if(|it| it.tally != tally || it.policy != settings.digest || it.until <= now());
         if let Some(audit) = &reports.audit {
-            return Ok(Arc::clone(&audit.report));
+            return Ok((Arc::clone(&audit.report), audit.counts));
         }
         let (mut report, mut current) = (Report::new(now()), HashSet::new());
         for Slot { slot, reporter, id, .. } in self.report_slots().await? {
@@ -90,10 +90,15 @@ impl Service {
             let ends =
                 report.servers.iter().filter_map(|it| it.status.expires_at).filter(|it| *it >= now);
             let until = ends.chain(all.next_change()).fold(now.plus(AUDIT_HOLDS_FOR), Time::min);
-            let report = Arc::new(report);
-            reports.audit =
-                Some(Audit { report: Arc::clone(&report), tally, policy: settings.digest, until });
-            report
+            let (counts, report) = (Counts::of(&report.servers), Arc::new(report));
+            reports.audit = Some(Audit {
+                report: Arc::clone(&report),
+                counts,
+                tally,
+                policy: settings.digest,
+                until,
+            });
+            (report, counts)
         })
         .await)
     }

@@ -1,9 +1,15 @@
 //! The machines' reports, each read once.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use mcp_probe_receipt::{Bundle, Policy, Reason, Redacted, Sha256, Time};
-use mcp_probe_review::{Dependencies, MachineStatus, audit::Report};
+use mcp_probe_review::{
+    Dependencies, MachineStatus, Protection,
+    audit::{Report, Server},
+};
 
 use serde_json::json;
 
@@ -21,9 +27,30 @@ pub(crate) struct ReadReports {
 /// The last audit of them all, and what it was reached from.
 pub(crate) struct Audit {
     pub(crate) report: Arc<Report>,
+    pub(crate) counts: Counts,
     pub(crate) tally: Tally,
     pub(crate) policy: Sha256,
     pub(crate) until: Time,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Counts {
+    pub(crate) machines: usize,
+    pub(crate) verified: usize,
+    pub(crate) unprotected: usize,
+    pub(crate) partly: usize,
+}
+
+impl Counts {
+    pub(crate) fn of(servers: &[Server]) -> Self {
+        let count = |is: fn(&Server) -> bool| servers.iter().filter(|server| is(server)).count();
+        Self {
+            machines: HashSet::<_>::from_iter(servers.iter().map(|server| &server.machine)).len(),
+            verified: count(|server| server.status.verified),
+            unprotected: count(|server| server.protection.is_unprotected()),
+            partly: count(|server| server.protection == Protection::Partly),
+        }
+    }
 }
 
 impl ReadReports {

@@ -218,5 +218,7 @@ fn past_its_age_a_lazy_entry_lists_at_once_and_calls_only_after_the_renewal() {
         machine.write(go, "");
         let answer = session.call("get_status", &json!({}));
         assert_eq!(answer["result"].is_object(), is_called, "{answer}");
+        let said = session.end();
+        assert_eq!(said.matches("renewed the receipt").count(), usize::from(is_called), "{said}");
     }
 }

@@ -35,6 +35,8 @@ pub(super) struct Waited {
     pub inquiry: Option<Inquiry>,
     /// Set once a renewal waits for this session.
     pub session: Option<File>,
+    /// Its receipt was too old, and another process is renewing it.
+    pub was_overdue: bool,
 }
 
 /// Returns when the server is needed, and must be verified afresh. `None` when the host has left.
@@ -91,7 +93,7 @@ pub(super) fn wait(
         verified.allowed(),
         gate.tool_rules(&verified.subject().name),
     )?;
-    Some(Waited { replay: Some(replay), inquiry, session })
+    Some(Waited { replay: Some(replay), inquiry, session, was_overdue: is_overdue })
 }
 
 /// Whether a server has work to do before anybody calls it: it listens for connections, or announces

@@ -72,15 +72,25 @@ pub(super) fn admission(
     request: &ExecRequest,
     gate: &Gate,
     launch: &Launch,
+    was_overdue: bool,
     reporter: &Reporter<impl Caller>,
 ) -> Result<Admission> {
+    // The process that renewed it has written the journal, but has no host to tell.
+    let told = |admission: Admission| {
+        if let (true, Admission::Admitted(admitted)) = (was_overdue, &admission) {
+            let subject = reporter.text(admitted.verified().subject().name.raw());
+            reporter.caller.tell(Notice::Logged(Happening::Renewed { subject }));
+        }
+        admission
+    };
     let mut admission = gate.admission(launch)?;
-    let Some(due) = due(request, gate, launch, &admission) else { return Ok(admission) };
+    let Some(due) = due(request, gate, launch, &admission) else { return Ok(told(admission)) };
     let answer = place(&order(request, gate, due, false))
         .unwrap_or_else(|error| Answer::Undecided { cause: reporter.text(format!("{error:#}")) });
     answer.happening(due).into_iter().for_each(|what| reporter.tell(Notice::Logged(what)));
     match (answer, &mut admission) {
-        (Answer::Signed { .. } | Answer::Needless, _) => admission = gate.admission(launch)?,
+        (Answer::Signed { .. }, _) => admission = gate.admission(launch)?,
+        (Answer::Needless, _) => admission = told(gate.admission(launch)?),
         (Answer::Failed(reason), Admission::Refused(decision)) => {
             decision.verdict = Verdict::refused([&[reason], decision.reasons()].concat());
         }

@@ -143,7 +143,7 @@ impl<C: Caller> Start<'_, C> {
         let is_ordered = waited.session.is_some();
         waited.session =
             waited.session.take().or_else(|| sessions::join(reporter.caller.home(), &launch));
-        let admission = renewal::admission(request, gate, &launch, reporter)?;
+        let admission = renewal::admission(request, gate, &launch, waited.was_overdue, reporter)?;
         let Admission::Admitted(admitted) = &admission else { return Ok(admission) };
         let verified = admitted.verified();
         if !is_ordered && renewal::is_due_soon(request, gate, verified) {

@@ -22,9 +22,9 @@ const MIGRATIONS: [(i64, &str, &str); 3] = [
 /// A commit reaches the disk before it is acknowledged, whatever the database's defaults.
 const SQLITE_SESSION: &str =
     "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
-/// A receipt changes a page of each of 15 indexes. Those stay in memory, and a longer log saves writing many twice.
+/// A receipt changes a page of each of 15 indexes. The busy ones stay in memory, and a longer log saves writing many twice.
 const SQLITE_WRITER: &str =
-    "PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 16000";
+    "PRAGMA cache_size = -8192; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 16000";
 const POSTGRES_SESSION: &str = "SELECT set_config('synchronous_commit', 'on', false) \
     WHERE current_setting('synchronous_commit') = 'off'; \
     SET idle_in_transaction_session_timeout = '30s'; SET client_min_messages = warning";

@@ -21,6 +21,7 @@ use crate::{
     Service,
     problem::Problem,
     query::{Query, href},
+    reports::Counts,
     runtime::off_thread,
     search::Reading,
 };
@@ -35,18 +36,16 @@ pub(super) async fn page(
     let (word, show) = (query.get("runs"), query.get("show"));
     let shown = Redacted::scrub(&word).shortened(200);
     let has_reporters = !service.trust.settings().policy.reporters.is_empty();
-    let report = service.audit_machines().await?;
+    let (report, counts) = service.audit_machines().await?;
     let found = match word.is_empty() {
         true => None,
         false => Some(running(&service, &word, Arc::clone(&report)).await?),
     };
     let (servers, unsearched) =
         found.as_ref().map_or((&report.servers, 0), |(it, count)| (it, *count));
-    let machines = HashSet::<_>::from_iter(servers.iter().map(|server| &server.machine)).len();
-    let count = |is: fn(&Server) -> bool| servers.iter().filter(|server| is(server)).count();
-    let (all, verified) = (servers.len(), count(|server| server.status.verified));
-    let unprotected = count(|server| server.protection.is_unprotected());
-    let partly = count(|server| server.protection == Protection::Partly);
+    let Counts { machines, verified, unprotected, partly } =
+        if found.is_some() { Counts::of(servers) } else { counts };
+    let all = servers.len();
     let servers = Vec::from_iter(servers.iter().filter(|server| match show.as_str() {
         "unprotected" => server.protection.is_unprotected(),
         "partly" => server.protection == Protection::Partly,
