@@ -81,10 +81,8 @@ def with_tools(place: Place, count: int) -> Trials:
     }
 
 
-def many_receipts(place: Place, count: int) -> Mint:
-    mint = Mint(place)
-    (place.work / "many.jsonl").write_text("\n".join(mint.other(number) for number in range(count)))
-    return mint
+def many_receipts(place: Place, count: int) -> None:
+    (place.work / "many.jsonl").write_text(Mint(place).others(count))
 
 
 @contextmanager

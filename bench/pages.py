@@ -91,7 +91,7 @@ def machines(place: Place, bundle: Any, count: int) -> tuple[float, float, float
 
 
 def cold_overview(place: Place, mint: Mint, count: int) -> float:
-    (place.work / "many.jsonl").write_text("\n".join(mint.other(number) for number in range(count)))
+    (place.work / "many.jsonl").write_text(mint.others(count))
     flags = ["--key", "ci.pub", "--database", f"overview-{count}.db"]
     place.probe("serve", *flags, "--import", "many.jsonl")
 

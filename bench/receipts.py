@@ -39,6 +39,9 @@ class Mint:
     def other(self, number: int) -> str:
         return self.sign({"subject": [{"name": f"file:server-{number // 10}", "digest": {"sha256": digest_of(number)}}]})
 
+    def others(self, count: int) -> str:
+        return "\n".join(self.other(number) for number in range(count))
+
     def sign(self, changes: dict[str, Any]) -> str:
         return signed(self.bundle, self.statement | changes, self.key)
 

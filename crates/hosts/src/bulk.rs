@@ -33,9 +33,10 @@ impl Bulk {
         };
         let mut parts = Vec::from_iter(histories.filter(|it| it.starts_with('[')).map(place));
         parts.sort_by_key(|part| part.start);
+        let rest = between(text, &parts);
         // No text holds the digest of the rest of itself.
-        let mark = format!("\"{:.32}\"", Sha256::of(between(text, &parts).concat()));
-        let marked = between(text, &parts).join(&mark);
+        let mark = format!("\"{:.32}\"", Sha256::of(rest.concat()));
+        let marked = rest.join(&mark);
         (Self { parts, mark }, marked)
     }
 

@@ -77,11 +77,8 @@ impl Service {
             && releases.iter().all(|release| Purl::parse(release.subject.name.raw()).is_none());
         let mut found: Vec<(Traits, Vec<Summary>)> = Vec::new();
         let mut compared = HashMap::new();
-        for some in releases.chunks(READ_AT_ONCE).take(if is_ambiguous {
-            MOST_COMPARED / READ_AT_ONCE
-        } else {
-            0
-        }) {
+        let reads = if is_ambiguous { MOST_COMPARED / READ_AT_ONCE } else { 0 };
+        for some in releases.chunks(READ_AT_ONCE).take(reads) {
             let lines = self.database.bundles_with_ids(some.iter().map(|it| it.id)).await?;
             compared.extend(
                 off_thread(move || Vec::from_iter(lines.iter().filter_map(|it| Traits::of(it))))

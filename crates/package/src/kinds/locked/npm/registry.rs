@@ -49,13 +49,13 @@ impl Registry {
         self.release_in(SHORT, name, wanted)
     }
 
-    pub(super) fn history(&self, name: &str) -> Option<History> {
-        serde_json::from_slice(&self.page(name, WHOLE)?).ok()
-    }
-
     /// The same, with who published it.
     pub(super) fn whole_release(&self, name: &str, wanted: &str) -> Option<Value> {
         self.release_in(WHOLE, name, wanted)
+    }
+
+    pub(super) fn history(&self, name: &str) -> Option<History> {
+        serde_json::from_slice(&self.page(name, WHOLE)?).ok()
     }
 
     fn release_in(&self, form: &str, name: &str, wanted: &str) -> Option<Value> {
